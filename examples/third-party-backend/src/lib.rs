@@ -1,0 +1,1 @@
+//! A backend in a crate of its own.

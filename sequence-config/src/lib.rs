@@ -1,0 +1,1 @@
+//! Opens a sequence backend from .properties, YAML, TOML and the environment.

@@ -1,0 +1,201 @@
+//! The engine that turns any [`Store`] into a full backend.
+//!
+//! A call reads the clock once, finds the [`Lane`] of its counter and period, and takes its
+//! numbers from the lane's prefetched block or through the [`Dispatcher`].
+
+mod dispatch;
+mod lane;
+mod operate;
+mod prefetch;
+mod round;
+mod rule;
+mod spec;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use jiff::civil::{Date, DateTime};
+
+use self::dispatch::Dispatcher;
+pub(crate) use self::lane::Lane;
+use self::lane::{LaneId, Lanes};
+pub use self::round::Reply;
+use self::rule::Rule;
+pub(crate) use self::spec::Spec;
+use self::spec::{Specs, YEARS, wall_time};
+use crate::error::error;
+use crate::period::Period;
+use crate::store::{Identity, Kind};
+use crate::{Clock, Context, Reset, Result, Rules, Store, deadline};
+
+pub(crate) struct Engine {
+    dispatcher: Arc<Dispatcher>,
+    clock: Clock,
+    specs: Specs,
+    /// When the store was first used. It can't vouch for periods that ended before.
+    since: i64,
+    /// The lanes of `next_value`, which the name alone finds.
+    values: Lanes<Box<str>>,
+    dated: Lanes<LaneId<Box<str>>>,
+}
+
+impl Engine {
+    pub(crate) async fn open(store: Arc<dyn Store>, context: &Context) -> Result<Engine> {
+        let specs = Specs::compile(context, &*store)?;
+        let identity = deadline::within(context.timeout(), Identity::of(&*store, context.clock())).await?;
+        Ok(Engine {
+            dispatcher: Dispatcher::new(store, context.timeout()),
+            clock: context.clock().clone(),
+            specs,
+            since: identity.since,
+            values: Lanes::new(),
+            dated: Lanes::new(),
+        })
+    }
+
+    pub(crate) fn store(&self) -> &dyn Store {
+        &*self.dispatcher.store
+    }
+
+    #[inline]
+    pub(crate) fn spec(&self, name: &str) -> &Spec {
+        self.specs.of(name)
+    }
+
+    pub(crate) fn compile(&self, rules: &Rules) -> Result<Arc<Spec>> {
+        self.specs.with(rules, self.store())
+    }
+
+    /// Draws `count` numbers for serials. Answers the time that they show, and the first.
+    pub(crate) async fn serials(
+        &self,
+        spec: &Spec,
+        module: &str,
+        date: Option<Date>,
+        count: i64,
+    ) -> Result<(DateTime, i64)> {
+        let at = self.serial_time(spec, module, date)?;
+        let id = serial_lane(spec, module, at);
+        let (first, full) = match self.take_dated(spec, id, date, count) {
+            Ok(first) => (first, None),
+            Err(lane) => {
+                let lane =
+                    lane.unwrap_or_else(|| self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(&spec.zone))));
+                (self.draw(&lane, spec, count, date.is_some()).await?, Some(lane))
+            }
+        };
+        if let Some(capacity) = spec.capacity
+            && first + (count - 1) > capacity - (capacity + 1) / 10
+            && let Some(lane) = full.or_else(|| self.dated.with(&id, Arc::clone))
+            && !lane.warned_of_width.swap(true, Relaxed)
+        {
+            tracing::warn!(counter = %lane.key, capacity, "90% of the serial's width is used; widen {{seq}} in its format");
+        }
+        Ok((at, first))
+    }
+
+    /// Takes from the prefetched block, or answers the lane to draw through, if there is one yet.
+    #[inline]
+    fn take_dated(
+        &self,
+        spec: &Spec,
+        id: LaneId<&str>,
+        date: Option<Date>,
+        count: i64,
+    ) -> Result<i64, Option<Arc<Lane>>> {
+        let take = |lane: &Arc<Lane>| {
+            let first = (spec.prefetch && date.is_none()).then(|| lane.block.take(count)).flatten();
+            first.ok_or_else(|| Some(lane.clone()))
+        };
+        self.dated.with(&id, take).unwrap_or(Err(None))
+    }
+
+    #[inline]
+    fn serial_time(&self, spec: &Spec, module: &str, date: Option<Date>) -> Result<DateTime> {
+        match date {
+            None => wall_time(&spec.zone, self.clock.now_millis()),
+            Some(_) if spec.reset == Reset::Hourly => Err(error!(
+                InvalidInput,
+                "module {module:?} resets hourly, so a date names no period; leave the date out"
+            )),
+            Some(date) => start_of(date),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn try_value(&self, key: &str) -> Option<i64> {
+        self.values.with(key, |lane| lane.block.take(1)).flatten()
+    }
+
+    pub(crate) fn value_lane(&self, key: &str) -> Arc<Lane> {
+        self.values.with(key, Arc::clone).unwrap_or_else(|| {
+            let id = value_lane(self.spec(key), Kind::Value, key, Period::FOREVER);
+            self.values.add(key.into(), Lane::new(id, None))
+        })
+    }
+
+    pub(crate) async fn values(&self, lane: &Arc<Lane>, count: i64) -> Result<i64> {
+        self.draw(lane, self.spec(lane.key.name()), count, false).await
+    }
+
+    pub(crate) async fn daily_values(&self, key: &str, count: i64) -> Result<(Date, i64)> {
+        let (spec, zone) = (self.spec(key), &self.specs.zone);
+        let at = wall_time(zone, self.clock.now_millis())?;
+        let id = value_lane(spec, Kind::DailyValue, key, Period::holding(at, Reset::Daily, 1));
+        let first = match self.take_dated(spec, id, None, count) {
+            Ok(first) => first,
+            Err(lane) => {
+                let lane = lane.unwrap_or_else(|| self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(zone))));
+                self.draw(&lane, spec, count, false).await?
+            }
+        };
+        Ok((at.date(), first))
+    }
+
+    async fn draw(&self, lane: &Arc<Lane>, spec: &Spec, count: i64, dated: bool) -> Result<i64> {
+        let timeout = self.dispatcher.timeout;
+        let mut until = None;
+        if !lane.admitted.initialized() {
+            let admission = lane.admitted.get_or_try_init(|| self.admit(lane, spec, dated));
+            Box::pin(deadline::until(*until.insert(deadline::after(timeout)), timeout, admission)).await?;
+        }
+        if spec.prefetch && !dated {
+            let until = until.unwrap_or_else(|| deadline::after(timeout));
+            return Box::pin(prefetch::draw(&self.dispatcher, lane, count, until)).await;
+        }
+        self.dispatcher.draw(lane, count, dated, until).await
+    }
+
+    /// Checks, before this process first draws from a period, that doing so repeats nothing.
+    async fn admit(&self, lane: &Lane, spec: &Spec, dated: bool) -> Result<i64> {
+        if let Err(refusal) = lane.draw(1, dated, std::time::Instant::now()).check_new(self.since) {
+            self.store().get(&lane.key).await?.ok_or(refusal)?;
+        }
+        match lane.key.kind() {
+            Kind::Serial => Rule::of(spec).admit(self.store(), lane.key.name(), lane.period).await,
+            _ => Ok(-1),
+        }
+    }
+}
+
+#[inline]
+fn serial_lane<'a>(spec: &Spec, name: &'a str, at: DateTime) -> LaneId<&'a str> {
+    let (rule, floor) = (Rule::of(spec).code(), spec.start.unwrap_or(1) - 1);
+    LaneId { kind: Kind::Serial, name, period: spec.period(at), rule, floor, limit: spec.limit }
+}
+
+fn value_lane<'a>(spec: &Spec, kind: Kind, name: &'a str, period: Period) -> LaneId<&'a str> {
+    LaneId { kind, name, period, rule: 0, floor: spec.start.unwrap_or(0) - 1, limit: i64::MAX }
+}
+
+fn start_of(date: Date) -> Result<DateTime> {
+    if !YEARS.contains(&date.year()) {
+        return Err(error!(
+            InvalidInput,
+            "the date {date} is out of range; give a year from {} to {}",
+            YEARS.start(),
+            YEARS.end()
+        ));
+    }
+    Ok(date.into())
+}

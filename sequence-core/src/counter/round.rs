@@ -1,0 +1,135 @@
+//! A round is the callers who share one draw on one counter.
+//!
+//! Callers join only until the round is sealed, and it is sealed before it is sent. So each
+//! number is drawn after its call began, which is all that strict order needs.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::{Poll, Waker};
+use std::time::Instant;
+
+use super::dispatch::Dispatcher;
+use super::lane::Lane;
+use crate::error::error;
+use crate::store::Draw;
+use crate::{Result, lock};
+
+/// A lane has at most one round gathering callers and one at the store.
+#[derive(Debug, Default)]
+pub(super) struct Rounds {
+    pub(super) open: Option<OpenRound>,
+    pub(super) sent: Option<Arc<Round>>,
+}
+
+#[derive(Debug)]
+pub(super) struct OpenRound {
+    pub(super) round: Arc<Round>,
+    /// The first caller's.
+    pub(super) runtime: tokio::runtime::Handle,
+    pub(super) count: i64,
+    pub(super) callers: usize,
+    pub(super) dated: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Round {
+    pub(super) deadline: Instant,
+    answer: OnceLock<Result<i64>>,
+    wakers: Mutex<Vec<Waker>>,
+}
+
+impl Round {
+    pub(super) fn new(deadline: Instant) -> Arc<Round> {
+        Arc::new(Round { deadline, answer: OnceLock::new(), wakers: Mutex::default() })
+    }
+
+    pub(super) fn is_answered(&self) -> bool {
+        self.answer.get().is_some()
+    }
+
+    /// The first answer stands.
+    pub(super) fn answer(&self, answer: Result<i64>) {
+        if self.answer.set(answer).is_ok() {
+            let wakers = std::mem::take(&mut *lock(&self.wakers));
+            wakers.into_iter().for_each(Waker::wake);
+        }
+    }
+
+    /// The round's first number.
+    pub(super) async fn wait(&self) -> Result<i64> {
+        let mut slot = None;
+        std::future::poll_fn(|context| {
+            if let Some(answer) = self.answer.get() {
+                return Poll::Ready(answer.clone());
+            }
+            let mut wakers = lock(&self.wakers);
+            // The wakers are taken only after the answer is set, so look again under the lock.
+            if let Some(answer) = self.answer.get() {
+                return Poll::Ready(answer.clone());
+            }
+            match slot {
+                Some(slot) => Waker::clone_from(&mut wakers[slot], context.waker()),
+                None => {
+                    slot = Some(wakers.len());
+                    wakers.push(context.waker().clone());
+                }
+            }
+            Poll::Pending
+        })
+        .await
+    }
+}
+
+/// Carries the answer to a [`Draw`] back to its callers, from any task or thread.
+/// Dropping it unsent gives them [`Unavailable`](crate::ErrorKind::Unavailable).
+pub struct Reply {
+    dispatcher: Arc<Dispatcher>,
+    lane: Arc<Lane>,
+    round: Arc<Round>,
+    count: i64,
+    /// The draw's floor, or the highest number seen before it was sent.
+    above: i64,
+}
+
+impl Reply {
+    pub(super) fn new(dispatcher: Arc<Dispatcher>, lane: Arc<Lane>, round: Arc<Round>, draw: &Draw) -> Reply {
+        Reply { dispatcher, lane, round, count: draw.count, above: draw.floor.max(draw.seen.unwrap_or(-1)) }
+    }
+
+    /// Answers with the first of the numbers drawn. Send it only once they are safely recorded.
+    pub fn send(self, first: Result<i64>) {
+        let first = first.and_then(|first| self.verify(first));
+        self.dispatcher.finish(&self.lane, &self.round, first);
+    }
+
+    /// The last line of defence against a store that goes back.
+    fn verify(&self, first: i64) -> Result<i64> {
+        let Reply { lane, above, count, .. } = self;
+        let last = first.checked_add(count - 1).filter(|last| first > *above && *last <= lane.limit);
+        let Some(last) = last else {
+            return Err(error!(
+                Unexpected,
+                "the store answered {count} from {first} for {}, which allows only numbers above {above} \
+                 and up to {}; check the store, then `raise` the counter",
+                lane.key,
+                lane.limit
+            ));
+        };
+        lane.seen.fetch_max(last, Relaxed);
+        Ok(first)
+    }
+}
+
+impl Drop for Reply {
+    fn drop(&mut self) {
+        if !self.round.is_answered() {
+            self.dispatcher.abandon(&self.lane, &self.round);
+        }
+    }
+}
+
+impl std::fmt::Debug for Reply {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Reply").field("key", &self.lane.key).finish_non_exhaustive()
+    }
+}

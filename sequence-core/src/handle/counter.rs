@@ -1,0 +1,58 @@
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Sequence, Source};
+use crate::Result;
+use crate::counter::Lane;
+use crate::input::check_name;
+use crate::telemetry::counted;
+
+/// [`Sequence::next_value`] for one key, without looking the key up each time.
+#[derive(Clone)]
+pub struct Counter {
+    sequence: Sequence,
+    key: Arc<str>,
+    /// `None` on a backend that is no store.
+    lane: Option<Arc<Lane>>,
+}
+
+impl Sequence {
+    /// A handle on the counter behind [`next_value(key)`](Self::next_value). It asks no store.
+    pub fn counter(&self, key: &str) -> Result<Counter> {
+        check_name("key", key)?;
+        let lane = match self.source()? {
+            Source::Store(engine) => Some(engine.value_lane(key)),
+            Source::Backend(_) => None,
+        };
+        Ok(Counter { sequence: self.clone(), key: key.into(), lane })
+    }
+}
+
+impl Counter {
+    /// The next number. When one is at hand, nothing is allocated or locked.
+    #[inline]
+    pub async fn next_value(&self) -> Result<i64> {
+        let at_hand = match (self.sequence.source(), &self.lane) {
+            (Ok(_), Some(lane)) => lane.block.take(1),
+            (Ok(Source::Backend(backend)), None) => backend.try_next_value(&self.key),
+            _ => None,
+        };
+        match at_hand {
+            Some(value) => counted("next_value", 1, Ok(value)),
+            None => Box::pin(self.wait_for_value()).await,
+        }
+    }
+
+    async fn wait_for_value(&self) -> Result<i64> {
+        match (self.sequence.source(), &self.lane) {
+            (Ok(Source::Store(engine)), Some(lane)) => counted("next_value", 1, engine.values(lane, 1).await),
+            _ => self.sequence.next_value(&self.key).await,
+        }
+    }
+}
+
+impl fmt::Debug for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Counter").field("key", &self.key).finish_non_exhaustive()
+    }
+}

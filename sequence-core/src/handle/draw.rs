@@ -1,0 +1,188 @@
+//! The calls that consume numbers.
+
+use jiff::civil::Date;
+
+use super::{Sequence, Source};
+use crate::counter::Spec;
+use crate::input::{check_count, check_name, check_serial};
+use crate::telemetry::counted;
+use crate::{DailyValue, Result};
+
+impl Sequence {
+    /// The module's next serial, such as `GJJ_2026122500000001`.
+    ///
+    /// Each module has one counter and the prefix is only a label, so give two modules two prefixes.
+    #[inline]
+    pub async fn generate(&self, module: &str, prefix: &str) -> Result<String> {
+        let mut serial = String::new();
+        self.serial_into(&mut serial, None, module, prefix, None).await?;
+        Ok(serial)
+    }
+
+    /// Like [`generate`](Self::generate), but appends to `out`, which an error leaves as it was.
+    /// When a number is at hand and `out` has room, nothing is allocated.
+    #[inline]
+    pub async fn generate_into(&self, out: &mut String, module: &str, prefix: &str) -> Result<()> {
+        self.serial_into(out, None, module, prefix, None).await
+    }
+
+    /// A serial for a document of its own `date`, from the period that holds that date.
+    ///
+    /// A period that the store can't vouch for is refused with
+    /// [`DataLost`](crate::ErrorKind::DataLost), until [`raise`](Self::raise) says where it stands.
+    pub async fn generate_on(&self, module: &str, prefix: &str, date: Date) -> Result<String> {
+        let mut serial = String::new();
+        self.serial_into(&mut serial, None, module, prefix, Some(date)).await?;
+        Ok(serial)
+    }
+
+    /// Up to 1,000,000 serials. On a store they are consecutive and of one period.
+    pub async fn generate_many(&self, module: &str, prefix: &str, count: usize) -> Result<Vec<String>> {
+        self.serials(None, module, prefix, None, count).await
+    }
+
+    /// [`generate_many`](Self::generate_many) for documents of one `date`.
+    pub async fn generate_many_on(&self, module: &str, prefix: &str, date: Date, count: usize) -> Result<Vec<String>> {
+        self.serials(None, module, prefix, Some(date), count).await
+    }
+
+    /// The key's next number. On a store: 0, 1, 2 and so on, never starting again.
+    #[inline]
+    pub async fn next_value(&self, key: &str) -> Result<i64> {
+        // Only a key that passed its check has a block, so the fast path skips the check.
+        if let Ok(Source::Store(engine)) = self.source()
+            && let Some(value) = engine.try_value(key)
+        {
+            return counted("next_value", 1, Ok(value));
+        }
+        let value = async {
+            check_name("key", key)?;
+            match self.source()? {
+                Source::Store(engine) => engine.values(&engine.value_lane(key), 1).await,
+                Source::Backend(backend) => match backend.try_next_value(key) {
+                    Some(value) => Ok(value),
+                    None => self.bounded(backend.next_value(key)).await,
+                },
+            }
+        };
+        counted("next_value", 1, value.await)
+    }
+
+    /// Up to 1,000,000 of the key's next numbers.
+    pub async fn next_values(&self, key: &str, count: usize) -> Result<Vec<i64>> {
+        let values = async {
+            check_name("key", key)?;
+            check_count(count)?;
+            match self.source()? {
+                _ if count == 0 => Ok(Vec::new()),
+                Source::Store(engine) => {
+                    let first = engine.values(&engine.value_lane(key), count as i64).await?;
+                    Ok(run_of(first, count).collect())
+                }
+                Source::Backend(backend) => self.bounded(backend.next_values(key, count)).await,
+            }
+        };
+        counted("next_value", count, values.await)
+    }
+
+    /// The key's next number today: 0, 1, 2 and so on, starting again each day.
+    pub async fn daily_next_value(&self, key: &str) -> Result<DailyValue> {
+        let value = async {
+            check_name("key", key)?;
+            match self.source()? {
+                Source::Store(engine) => engine.daily_values(key, 1).await.map(|(date, n)| DailyValue::new(date, n)),
+                Source::Backend(backend) => self.bounded(backend.daily_next_value(key)).await,
+            }
+        };
+        counted("daily_next_value", 1, value.await)
+    }
+
+    /// Up to 1,000,000 of the key's next numbers today.
+    pub async fn daily_next_values(&self, key: &str, count: usize) -> Result<Vec<DailyValue>> {
+        let values = async {
+            check_name("key", key)?;
+            check_count(count)?;
+            match self.source()? {
+                _ if count == 0 => Ok(Vec::new()),
+                Source::Store(engine) => {
+                    let (date, first) = engine.daily_values(key, count as i64).await?;
+                    Ok(run_of(first, count).map(|value| DailyValue::new(date, value)).collect())
+                }
+                Source::Backend(backend) => self.bounded(backend.daily_next_values(key, count)).await,
+            }
+        };
+        counted("daily_next_value", count, values.await)
+    }
+
+    /// One serial, under a series' own `spec` or else the module's.
+    #[inline]
+    pub(super) async fn serial_into(
+        &self,
+        out: &mut String,
+        spec: Option<&Spec>,
+        module: &str,
+        prefix: &str,
+        date: Option<Date>,
+    ) -> Result<()> {
+        let start = out.len();
+        let written = async {
+            check_serial(module, prefix)?;
+            match (self.source()?, date) {
+                (Source::Store(engine), _) => {
+                    let spec = spec.unwrap_or_else(|| engine.spec(module));
+                    spec.template.check(module, prefix)?;
+                    let (at, number) = engine.serials(spec, module, date, 1).await?;
+                    spec.template.render(out, module, prefix, at, number);
+                }
+                (Source::Backend(backend), None) if backend.try_generate_into(out, module, prefix) => {}
+                (Source::Backend(backend), None) => {
+                    out.push_str(&self.bounded(backend.generate(module, prefix)).await?)
+                }
+                (Source::Backend(backend), Some(date)) => {
+                    out.extend(self.bounded(backend.generate_many_on(module, prefix, date, 1)).await?.pop());
+                }
+            }
+            tracing::trace!(module, serial = &out[start..], "generated");
+            Ok(())
+        };
+        counted("generate", 1, written.await)
+    }
+
+    pub(super) async fn serials(
+        &self,
+        spec: Option<&Spec>,
+        module: &str,
+        prefix: &str,
+        date: Option<Date>,
+        count: usize,
+    ) -> Result<Vec<String>> {
+        let serials = async {
+            check_serial(module, prefix)?;
+            check_count(count)?;
+            match (self.source()?, date) {
+                _ if count == 0 => Ok(Vec::new()),
+                (Source::Store(engine), _) => {
+                    let spec = spec.unwrap_or_else(|| engine.spec(module));
+                    spec.template.check(module, prefix)?;
+                    let (at, first) = engine.serials(spec, module, date, count as i64).await?;
+                    let render = |number| {
+                        let mut serial = String::new();
+                        spec.template.render(&mut serial, module, prefix, at, number);
+                        serial
+                    };
+                    Ok(run_of(first, count).map(render).collect())
+                }
+                (Source::Backend(backend), None) => self.bounded(backend.generate_many(module, prefix, count)).await,
+                (Source::Backend(backend), Some(date)) => {
+                    self.bounded(backend.generate_many_on(module, prefix, date, count)).await
+                }
+            }
+        };
+        counted("generate", count, serials.await)
+    }
+}
+
+/// `count` numbers from `first`. The last may be `i64::MAX`.
+fn run_of(first: i64, count: usize) -> impl Iterator<Item = i64> {
+    (0..count).map(move |offset| first + offset as i64)
+}

@@ -1,0 +1,73 @@
+//! The calls that consume no number.
+
+use super::{Sequence, Source};
+use crate::counter::Spec;
+use crate::error::error;
+use crate::input::{check_name, check_text};
+use crate::report::{Finding, Query, Status};
+use crate::{Parsed, Result, Target};
+
+impl Sequence {
+    /// Reads a serial back, or says what is wrong with it and where. Spaces around it are forgiven.
+    /// It checks the text alone, not whether the serial was ever issued.
+    pub fn parse(&self, module: &str, serial: &str) -> Result<Parsed> {
+        check_name("module", module)?;
+        match &self.0.source {
+            Source::Store(engine) => engine.spec(module).template.parse(module, serial),
+            Source::Backend(backend) => backend.parse(module, serial.trim()),
+        }
+    }
+
+    /// Makes every later number of a counter higher than `number`, and answers where the counter
+    /// then stands. It never lowers one.
+    ///
+    /// Use it to import the last number of an old system, to clear
+    /// [`DataLost`](crate::ErrorKind::DataLost), and to change a live module's reset rule.
+    /// It can't recall blocks that other processes have prefetched.
+    pub async fn raise(&self, target: Target, number: i64) -> Result<i64> {
+        self.raise_under(None, &target, number).await
+    }
+
+    pub(super) async fn raise_under(&self, spec: Option<&Spec>, target: &Target, number: i64) -> Result<i64> {
+        check_name("module or key", &target.name)?;
+        if number < 0 {
+            return Err(error!(InvalidInput, "a counter can't stand at {number}; give the last number issued, or 0"));
+        }
+        match self.source()? {
+            Source::Store(engine) => {
+                let spec = spec.unwrap_or_else(|| engine.spec(&target.name));
+                self.bounded(engine.raise(spec, target, number)).await
+            }
+            Source::Backend(backend) => self.bounded(backend.raise(target, number)).await,
+        }
+    }
+
+    /// One page of counters and leases.
+    pub async fn status(&self, query: &Query) -> Result<Status> {
+        check_text("name prefix", &query.prefix)?;
+        if !(1..=10_000).contains(&query.limit) {
+            return Err(error!(InvalidInput, "a page of {} is out of range; give 1 to 10000", query.limit));
+        }
+        match self.source()? {
+            Source::Store(engine) => self.bounded(engine.status(query)).await,
+            Source::Backend(backend) => self.bounded(backend.status(query)).await,
+        }
+    }
+
+    /// Examines the real servers: which faults this set-up survives, and how to fix the rest.
+    /// A finding of [`Danger`](crate::report::Severity::Danger) means that a number can repeat.
+    pub async fn doctor(&self) -> Result<Vec<Finding>> {
+        match self.source()? {
+            Source::Store(engine) => self.bounded(engine.doctor()).await,
+            Source::Backend(backend) => self.bounded(backend.doctor()).await,
+        }
+    }
+
+    /// Whether the backend, and every store behind it, answers now. For a readiness probe.
+    pub async fn health(&self) -> Result<()> {
+        match self.source()? {
+            Source::Store(engine) => self.bounded(engine.health()).await,
+            Source::Backend(backend) => self.bounded(backend.health()).await,
+        }
+    }
+}

@@ -1,0 +1,71 @@
+use std::sync::Arc;
+
+use jiff::civil::Date;
+
+use super::{Sequence, Source};
+use crate::counter::Spec;
+use crate::error::error;
+use crate::input::check_name;
+use crate::{Parsed, Result, Rules, Target};
+
+/// A module whose [`Rules`] are made at run time, such as one tenant's invoices.
+///
+/// It shares its counter with every module and series of the same name, in every process.
+#[derive(Clone, Debug)]
+pub struct Series {
+    sequence: Sequence,
+    module: Arc<str>,
+    spec: Arc<Spec>,
+}
+
+impl Sequence {
+    /// A series named `module`. Its rules are checked as strictly as settings are; no store is asked.
+    pub fn series(&self, module: &str, rules: &Rules) -> Result<Series> {
+        check_name("module", module)?;
+        let Source::Store(engine) = self.source()? else {
+            return Err(error!(
+                Unsupported,
+                "this backend has no counters; a series needs a store, such as redis or postgres"
+            ));
+        };
+        let spec = engine.compile(rules).map_err(|cause| cause.context(format!("series {module:?}")))?;
+        Ok(Series { sequence: self.clone(), module: module.into(), spec })
+    }
+}
+
+impl Series {
+    /// See [`Sequence::generate`].
+    pub async fn generate(&self, prefix: &str) -> Result<String> {
+        let mut serial = String::new();
+        self.generate_into(&mut serial, prefix).await?;
+        Ok(serial)
+    }
+
+    /// See [`Sequence::generate_into`].
+    pub async fn generate_into(&self, out: &mut String, prefix: &str) -> Result<()> {
+        self.sequence.serial_into(out, Some(&self.spec), &self.module, prefix, None).await
+    }
+
+    /// See [`Sequence::generate_on`].
+    pub async fn generate_on(&self, prefix: &str, date: Date) -> Result<String> {
+        let mut serial = String::new();
+        self.sequence.serial_into(&mut serial, Some(&self.spec), &self.module, prefix, Some(date)).await?;
+        Ok(serial)
+    }
+
+    /// See [`Sequence::generate_many`].
+    pub async fn generate_many(&self, prefix: &str, count: usize) -> Result<Vec<String>> {
+        self.sequence.serials(Some(&self.spec), &self.module, prefix, None, count).await
+    }
+
+    /// See [`Sequence::parse`].
+    pub fn parse(&self, serial: &str) -> Result<Parsed> {
+        self.spec.template.parse(&self.module, serial)
+    }
+
+    /// See [`Sequence::raise`]. `date` names a period; `None` is the current one.
+    pub async fn raise(&self, date: Option<Date>, number: i64) -> Result<i64> {
+        let target = Target { date, ..Target::serial(&*self.module) };
+        self.sequence.raise_under(Some(&self.spec), &target, number).await
+    }
+}

@@ -1,0 +1,56 @@
+//! Business serial numbers and ids: never the same number twice; when in doubt, an error.
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod backend;
+mod clock;
+mod context;
+mod counter;
+mod deadline;
+mod error;
+mod global;
+mod handle;
+mod input;
+mod period;
+mod registry;
+pub mod report;
+mod rules;
+mod secret;
+mod settings;
+pub mod store;
+mod telemetry;
+mod template;
+#[cfg(feature = "testing")]
+pub mod testing;
+mod values;
+
+pub use async_trait::async_trait;
+pub use jiff::Timestamp;
+pub use jiff::civil::Date;
+
+pub use crate::backend::{Backend, Open};
+pub use crate::clock::Clock;
+pub use crate::context::Context;
+pub use crate::error::{Error, ErrorKind, Result};
+pub use crate::global::{global, set_global};
+pub use crate::handle::{Counter, Sequence, Series};
+pub use crate::registry::Registry;
+pub use crate::rules::{Overflow, Reset, Rules};
+pub use crate::secret::Secret;
+pub use crate::settings::Settings;
+#[doc(inline)]
+pub use crate::store::Store;
+pub use crate::values::{DailyValue, Parsed, Target};
+
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+
+    pub use crate::registry::Registration;
+}
+
+/// Locks a mutex whose data stays whole even if a holder panicked.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

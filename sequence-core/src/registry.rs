@@ -1,0 +1,142 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use crate::error::error;
+use crate::settings::{self, Settings, Usage};
+use crate::{Backend, Context, Open, Result, Store};
+
+/// The backends and stores that `sequence.impl`, a ledger or a lease store can name.
+#[derive(Clone, Default)]
+pub struct Registry {
+    /// By squashed name, since names match in any spelling.
+    entries: BTreeMap<String, Registration>,
+}
+
+/// What the two macros submit.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug)]
+pub struct Registration {
+    pub(crate) name: &'static str,
+    pub(crate) open: Opener,
+    /// Reads the entry's section without opening anything.
+    pub(crate) inspect: fn(&Settings, &str) -> Usage,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Opener {
+    Backend(OpenFn<Box<dyn Backend>>),
+    Store(OpenFn<Arc<dyn Store>>),
+}
+
+type OpenFn<T> = for<'a> fn(&'a str, &'a Context) -> BoxFuture<'a, Result<T>>;
+
+inventory::collect!(Registration);
+
+impl Registration {
+    pub const fn backend<T: Backend + Open>(name: &'static str) -> Self {
+        let open = Opener::Backend(|name, context| {
+            Box::pin(async move { Ok(Box::new(open::<T>(name, context).await?) as Box<dyn Backend>) })
+        });
+        Self { name, open, inspect: settings::inspect::<T::Config> }
+    }
+
+    pub const fn store<T: Store + Open>(name: &'static str) -> Self {
+        let open = Opener::Store(|name, context| {
+            Box::pin(async move { Ok(Arc::new(open::<T>(name, context).await?) as Arc<dyn Store>) })
+        });
+        Self { name, open, inspect: settings::inspect::<T::Config> }
+    }
+}
+
+async fn open<T: Open>(name: &str, context: &Context) -> Result<T> {
+    let config = context.settings.section::<T::Config>(name)?;
+    T::open(config, context).await
+}
+
+impl Registry {
+    /// An empty registry.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Everything that [`register_backend!`](crate::register_backend) and
+    /// [`register_store!`](crate::register_store) put in this program. Two of one name are an error.
+    pub fn linked() -> Result<Self> {
+        inventory::iter::<Registration>.into_iter().try_fold(Self::new(), |registry, entry| registry.with(*entry))
+    }
+
+    /// Adds a backend under `name`.
+    pub fn with_backend<T: Backend + Open>(self, name: &'static str) -> Result<Self> {
+        self.with(Registration::backend::<T>(name))
+    }
+
+    /// Adds a store under `name`.
+    pub fn with_store<T: Store + Open>(self, name: &'static str) -> Result<Self> {
+        self.with(Registration::store::<T>(name))
+    }
+
+    fn with(mut self, entry: Registration) -> Result<Self> {
+        let name = entry.name;
+        let squashed = settings::squash(name);
+        if squashed.is_empty() || !squashed.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(error!(Config, "a backend is registered as {name:?}; use ASCII letters, digits, - and _"));
+        }
+        if squashed == "default" || settings::CORE_KEYS.iter().any(|key| settings::squash(key) == squashed) {
+            return Err(error!(Config, "a backend is registered as {name:?}, which sequence itself uses; rename it"));
+        }
+        match self.entries.insert(squashed, entry) {
+            Some(other) => Err(error!(
+                Config,
+                "two backends are registered under one name, {:?} and {name:?}; rename one, or unlink it", other.name
+            )),
+            None => Ok(self),
+        }
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Registration> {
+        self.entries.values()
+    }
+
+    /// The entry that `setting` names.
+    pub(crate) fn find(&self, setting: &str, name: &str) -> Result<Registration> {
+        self.entries.get(&settings::squash(name)).copied().ok_or_else(|| {
+            let names: Vec<_> = self.entries().map(|entry| entry.name).collect();
+            let linked = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            error!(
+                Config,
+                "unknown {setting} {name:?}; linked: {linked}. Is its Cargo feature on? \
+                 A backend in another crate needs `use that_crate as _;`"
+            )
+        })
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.entries().map(|entry| entry.name)).finish()
+    }
+}
+
+/// Registers a type that implements [`Backend`] and [`Open`], so that `sequence.impl` can name it.
+///
+/// Cargo links no crate that nothing names: the program needs `use your_crate as _;`.
+#[macro_export]
+macro_rules! register_backend {
+    ($name:expr, $backend:ty $(,)?) => {
+        $crate::__private::inventory::submit! { $crate::__private::Registration::backend::<$backend>($name) }
+    };
+}
+
+/// Registers a type that implements [`Store`] and [`Open`], so that `sequence.impl`,
+/// `sequence.redis.ledger` and `sequence.snowflake.store` can name it.
+///
+/// Cargo links no crate that nothing names: the program needs `use your_crate as _;`.
+#[macro_export]
+macro_rules! register_store {
+    ($name:expr, $store:ty $(,)?) => {
+        $crate::__private::inventory::submit! { $crate::__private::Registration::store::<$store>($name) }
+    };
+}

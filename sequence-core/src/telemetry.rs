@@ -1,0 +1,27 @@
+//! The `metrics` feature. Labels come from fixed sets; no module or key is ever one.
+
+use crate::Result;
+
+/// Counts a finished call that asked for `count` numbers.
+#[inline]
+pub(crate) fn counted<T>(call: &'static str, count: usize, result: Result<T>) -> Result<T> {
+    #[cfg(feature = "metrics")]
+    match &result {
+        Ok(_) => metrics::counter!("sequence_numbers_total", "call" => call).increment(count as u64),
+        Err(error) => {
+            let kind = format!("{:?}", error.kind());
+            metrics::counter!("sequence_errors_total", "call" => call, "kind" => kind).increment(1);
+        }
+    }
+    let _ = (call, count);
+    result
+}
+
+/// Times one trip to the store.
+pub(crate) async fn trip(trip: impl Future<Output = ()>) {
+    #[cfg(feature = "metrics")]
+    let started = std::time::Instant::now();
+    trip.await;
+    #[cfg(feature = "metrics")]
+    metrics::histogram!("sequence_store_trip_seconds").record(started.elapsed());
+}

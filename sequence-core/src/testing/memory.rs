@@ -1,0 +1,47 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+
+use crate::error::error;
+use crate::report::Query;
+use crate::store::{Entry, Key, Page, Record, Store};
+use crate::{Result, lock};
+
+/// A store that lives as long as its last clone. Clones share their records, as processes
+/// share a server. It is one namespace, and is not registered under any name.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryStore(Arc<Mutex<BTreeMap<Key, Record>>>);
+
+impl MemoryStore {
+    /// An empty store.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    async fn get(&self, key: &Key) -> Result<Option<Record>> {
+        Ok(lock(&self.0).get(key).cloned())
+    }
+
+    async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool> {
+        let mut records = lock(&self.0);
+        let unchanged = records.get(key) == old;
+        if unchanged {
+            records.insert(key.clone(), new.clone());
+        }
+        Ok(unchanged)
+    }
+
+    async fn scan(&self, query: &Query) -> Result<Page> {
+        let skip = query.cursor.as_deref().map_or(Ok(0), str::parse::<usize>);
+        let skip = skip.map_err(|_| error!(InvalidInput, "the cursor is not one that this store gave"))?;
+        let records = lock(&self.0);
+        let mut found = records.iter().filter(|(key, _)| key.name().starts_with(&query.prefix)).skip(skip);
+        let entries =
+            found.by_ref().take(query.limit).map(|(key, record)| Entry::new(key.clone(), record.clone())).collect();
+        Ok(Page { entries, next: found.next().map(|_| (skip + query.limit).to_string()) })
+    }
+}

@@ -1,0 +1,94 @@
+//! Small types that calls take and give.
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+use crate::store::Kind;
+
+/// A number from [`daily_next_value`](crate::Sequence::daily_next_value). It is unique only
+/// together with its date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct DailyValue {
+    date: Date,
+    value: i64,
+}
+
+impl DailyValue {
+    /// The `value`th number of `date`.
+    pub fn new(date: Date, value: i64) -> Self {
+        Self { date, value }
+    }
+
+    /// The number.
+    pub fn value(&self) -> i64 {
+        self.value
+    }
+
+    /// The day whose counter gave it.
+    pub fn date(&self) -> Date {
+        self.date
+    }
+}
+
+/// A serial, read back by [`parse`](crate::Sequence::parse).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parsed {
+    /// The prefix; empty if the format has none.
+    pub prefix: String,
+    /// The counter's number, or the whole Snowflake id.
+    pub number: i64,
+    /// The date shown, or the first day of the week, month or year shown.
+    pub date: Option<Date>,
+    /// When a Snowflake id was made.
+    pub time: Option<Timestamp>,
+    /// A Snowflake id's datacenter.
+    pub datacenter: Option<u32>,
+    /// A Snowflake id's worker.
+    pub worker: Option<u32>,
+    /// A Snowflake id's place within its millisecond.
+    pub sequence: Option<u32>,
+}
+
+impl Parsed {
+    /// A prefix and a number, with nothing else known.
+    pub fn new(prefix: impl Into<String>, number: i64) -> Self {
+        Self { prefix: prefix.into(), number, date: None, time: None, datacenter: None, worker: None, sequence: None }
+    }
+}
+
+/// The counter that [`raise`](crate::Sequence::raise) lifts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Target {
+    /// Which call draws from it.
+    pub kind: Kind,
+    /// The module or key.
+    pub name: String,
+    /// A day in its period; `None` for the current period.
+    pub date: Option<Date>,
+}
+
+impl Target {
+    /// The counter behind `generate(module, …)`.
+    pub fn serial(module: impl Into<String>) -> Self {
+        Self { kind: Kind::Serial, name: module.into(), date: None }
+    }
+
+    /// The counter behind `next_value(key)`.
+    pub fn value(key: impl Into<String>) -> Self {
+        Self { kind: Kind::Value, name: key.into(), date: None }
+    }
+
+    /// The counter behind `daily_next_value(key)`.
+    pub fn daily_value(key: impl Into<String>) -> Self {
+        Self { kind: Kind::DailyValue, name: key.into(), date: None }
+    }
+
+    /// The same counter in the period that holds `date`.
+    #[must_use]
+    pub fn on(mut self, date: Date) -> Self {
+        self.date = Some(date);
+        self
+    }
+}

@@ -1,0 +1,1 @@
+//! Serial numbers on Redis that survive crashes, failovers and flushes.

@@ -1,0 +1,1 @@
+//! Serial numbers, ledgers and worker leases on SQLite and PostgreSQL.
