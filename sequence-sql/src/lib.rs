@@ -1,1 +1,20 @@
-//! Serial numbers, ledgers and worker leases on SQLite and PostgreSQL.
+//! Serial numbers, Redis ledgers and Snowflake leases on SQLite and PostgreSQL.
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `sqlite` (default) | `SqliteStore`, registered as `sqlite`: one host, no server |
+//! | `postgres` | `PostgresStore`, registered as `postgres`: a fleet |
+//! | `tls` | TLS for PostgreSQL |
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod common;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod paging;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
+#[cfg(feature = "sqlite")]
+pub use crate::sqlite::{SqliteConfig, SqliteStore};
