@@ -1,7 +1,9 @@
-//! For tests: a store in memory and a clock to set.
+//! For tests: a behaviour suite, a store in memory and a clock to set.
 
 mod clock;
 mod memory;
+mod suite;
 
 pub use self::clock::ManualClock;
 pub use self::memory::MemoryStore;
+pub use self::suite::{Failures, Suite};

@@ -1,0 +1,3 @@
+//! Core as its users see it.
+
+mod suite;
