@@ -1,1 +1,26 @@
 //! Real servers and faults for the tests and the benchmark.
+//!
+//! Each server runs on a loopback port of its own, in a temporary directory, and stops when its handle is dropped or
+//! this process dies. The calls block, and panic with the server's log when something fails.
+//!
+//! | Variable | Chooses | Default |
+//! |---|---|---|
+//! | `TEST_REDIS_SERVER` | the `redis-server` or `valkey-server` program | the first on `PATH` |
+//! | `TEST_POSTGRES_BIN` | the directory of `initdb` and `postgres` | `PATH`, then Debian's directories |
+
+mod certificates;
+mod events;
+mod port;
+mod postgres;
+mod process;
+mod proxy;
+mod redis;
+mod wait;
+
+pub use self::certificates::Certificates;
+pub use self::events::{Event, Events};
+pub use self::port::Port;
+pub use self::postgres::{Postgres, PostgresBuilder};
+pub use self::proxy::{Direction, Proxy, Verdict};
+pub use self::redis::{Cluster, Redis, RedisBuilder, Sentinel};
+pub use self::wait::{PATIENCE, eventually, wait_for, wait_until};
