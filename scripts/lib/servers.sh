@@ -1,0 +1,61 @@
+# Finds Redis and PostgreSQL, and installs what is missing. Source it from the repository's root.
+
+conda_prefix="$PWD/target/servers"
+
+has() { command -v "$1" >/dev/null; }
+
+find_redis() {
+    command -v redis-server || command -v valkey-server || command -v "$conda_prefix/bin/redis-server"
+}
+
+find_postgres() {
+    local candidates=() dir
+    if has postgres; then candidates+=("$(dirname "$(readlink -f "$(command -v postgres)")")"); fi
+    while read -r dir; do candidates+=("$dir"); done < <(printf '%s\n' /usr/lib/postgresql/*/bin | sort -rV)
+    if has brew; then candidates+=("$(brew --prefix)"/opt/postgresql*/bin); fi
+    for dir in "${candidates[@]}" "$conda_prefix/bin"; do
+        if [[ -x $dir/postgres && -x $dir/initdb ]]; then
+            echo "$dir"
+            return
+        fi
+    done
+    return 1
+}
+
+# Takes the packages' Debian names, which conda-forge shares.
+install_packages() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    if has apt-get && { ((EUID == 0)) || sudo -n true 2>/dev/null || { has sudo && ! has micromamba; }; }; then
+        echo "Installing with apt-get: $*" >&2
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+    elif has brew; then
+        set -- "${@/redis-server/redis}"
+        set -- "${@/postgresql/postgresql@17}"
+        echo "Installing with Homebrew: $*" >&2
+        brew install "$@"
+    elif has micromamba; then
+        local verb=create
+        [[ ! -d $conda_prefix/conda-meta ]] || verb=install
+        echo "Installing with micromamba, from conda-forge into $conda_prefix: $*" >&2
+        micromamba "$verb" -y -q -p "$conda_prefix" --override-channels -c conda-forge "$@"
+    else
+        echo "The tests need $*, and there is no apt-get, Homebrew or micromamba to install with." >&2
+        echo "Install the servers yourself, then set TEST_REDIS_SERVER and TEST_POSTGRES_BIN." >&2
+        return 1
+    fi
+}
+
+provide_servers() {
+    local missing=()
+    [[ -n ${TEST_REDIS_SERVER:-} ]] || find_redis >/dev/null || missing+=(redis-server)
+    [[ -n ${TEST_POSTGRES_BIN:-} ]] || find_postgres >/dev/null || missing+=(postgresql)
+    ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+
+    TEST_REDIS_SERVER=${TEST_REDIS_SERVER:-$(find_redis)}
+    TEST_POSTGRES_BIN=${TEST_POSTGRES_BIN:-$(find_postgres)}
+    export TEST_REDIS_SERVER TEST_POSTGRES_BIN
+    "$TEST_REDIS_SERVER" --version >&2
+    "$TEST_POSTGRES_BIN/postgres" --version >&2
+}
