@@ -38,7 +38,7 @@ pub use crate::handle::{Counter, Sequence, Series};
 pub use crate::registry::Registry;
 pub use crate::rules::{Overflow, Reset, Rules};
 pub use crate::secret::Secret;
-pub use crate::settings::Settings;
+pub use crate::settings::{Origin, Setting, Settings};
 #[doc(inline)]
 pub use crate::store::Store;
 pub use crate::values::{DailyValue, Parsed, Target};

@@ -1,37 +1,98 @@
 //! Settings as text, with where each came from.
+//!
+//! A key can't be split until the type that reads it is known: `SEQUENCE_SNOWFLAKE_WORKER_ID`
+//! holds one field, and `modules.a.b.start` one module. So `shape` asks the config type what it
+//! expects, `resolve` spells each key as the type does, `tree` merges, and `de` gives the types.
 
+mod audit;
+mod de;
+mod effective;
+mod key;
+mod mask;
+mod origin;
+mod resolve;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::error;
-use crate::{Registry, Result, Rules};
+pub use self::effective::Setting;
+use self::key::Key;
+pub use self::origin::Origin;
+use self::resolve::Section;
+use self::shape::Probe;
+use crate::{Result, Rules};
 
 /// The names under `sequence.` that core reads itself.
 pub(crate) const CORE_KEYS: &[&str] = &["enabled", "impl", "namespace", "time_zone", "timeout", "defaults", "modules"];
 
 /// The `sequence.*` settings, kept as text until a type is asked for.
-#[derive(Clone, Debug, Default)]
-pub struct Settings {}
+///
+/// Keys match in any spelling, and the last value given for a key wins. An empty value puts a
+/// setting back to its default. `sequence-config` fills this from files and the environment.
+///
+/// ```
+/// use sequence_core::{Context, Registry, Settings};
+///
+/// let settings = Settings::new().set("sequence.timeZone", "UTC").set("SEQUENCE_TIME_ZONE", "Asia/Shanghai");
+/// let context = Context::from_settings(settings, Registry::new())?;
+/// assert_eq!(context.time_zone(), Some("Asia/Shanghai"));
+/// # Ok::<(), sequence_core::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// Oldest first.
+    entries: Arc<Vec<Entry>>,
+}
+
+#[derive(Clone)]
+struct Entry {
+    key: Key,
+    text: String,
+    origin: Origin,
+}
 
 /// Core's own settings.
-#[derive(Debug, Default)]
+#[derive(Debug, Deserialize)]
 pub(crate) struct Core {
+    #[serde(default = "on")]
     pub(crate) enabled: bool,
+    #[serde(rename = "impl")]
     pub(crate) implementation: Option<String>,
     pub(crate) namespace: Option<String>,
     pub(crate) time_zone: Option<String>,
     pub(crate) timeout: Option<Duration>,
+    #[serde(default)]
     pub(crate) defaults: Rules,
-    pub(crate) modules: Vec<(String, Rules)>,
+    #[serde(default)]
+    pub(crate) modules: BTreeMap<String, Rules>,
+}
+
+/// The part of each backend's section that belongs to core.
+#[derive(Deserialize)]
+struct Switch {
+    #[serde(default = "on")]
+    enabled: bool,
+}
+
+fn on() -> bool {
+    true
 }
 
 /// What a backend's config type makes of its section.
 #[derive(Debug)]
-pub(crate) struct Usage {}
+pub(crate) struct Usage(Probe);
 
 pub(crate) fn inspect<T: DeserializeOwned>(_: &Settings, _: &str) -> Usage {
-    Usage {}
+    Usage(shape::probe::<T>)
 }
 
 /// A name without its spelling: `worker-id`, `workerId` and `WORKER_ID` are all `workerid`.
@@ -45,19 +106,40 @@ impl Settings {
         Self::default()
     }
 
-    pub(crate) fn audit(&self, _: &Registry) -> Result<()> {
-        Ok(())
+    /// Adds a value given in code. `key` is whole: `sequence.redis.url` or `SEQUENCE_REDIS_URL`.
+    #[must_use]
+    pub fn set(self, key: &str, value: impl Into<String>) -> Self {
+        self.set_from(key, value, Origin::Code)
+    }
+
+    /// Adds a value, with the origin that errors will name. A list is one comma-separated value,
+    /// or the keys `name[0]`, `name[1]` and so on.
+    #[must_use]
+    pub fn set_from(mut self, key: &str, value: impl Into<String>, origin: Origin) -> Self {
+        Arc::make_mut(&mut self.entries).push(Entry { key: Key::new(key), text: value.into(), origin });
+        self
     }
 
     pub(crate) fn core(&self) -> Result<Core> {
-        Ok(Core { enabled: true, ..Core::default() })
+        self.read(Section::core())
     }
 
-    pub(crate) fn is_enabled(&self, _: &str) -> Result<bool> {
-        Ok(true)
+    pub(crate) fn is_enabled(&self, name: &str) -> Result<bool> {
+        Ok(self.read::<Switch>(Section::switch(name))?.enabled)
     }
 
     pub(crate) fn section<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        Err(error!(Unsupported, "sequence.{name} can't be read from settings"))
+        self.read(Section::backend(name, shape::probe::<T>))
+    }
+
+    fn read<T: DeserializeOwned>(&self, section: Section<'_>) -> Result<T> {
+        de::read(&tree::merge(&self.entries, &section), &section.key())
+    }
+}
+
+/// Shows no value: without the config types, nothing says which are secret.
+impl fmt::Debug for Settings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.entries.iter().map(|entry| (&entry.key.written, &entry.origin))).finish()
     }
 }

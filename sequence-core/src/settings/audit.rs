@@ -1,0 +1,111 @@
+//! Finds the keys that nothing reads.
+
+use std::collections::BTreeSet;
+
+use super::mask::quoted;
+use super::resolve::{Miss, Section};
+use super::shape::Shape;
+use super::{CORE_KEYS, Entry, Origin, Settings, squash};
+use crate::error::error;
+use crate::{Registry, Result};
+
+impl Settings {
+    /// Refuses a key that nothing in `registry` knows. It only warns of a variable, since
+    /// Kubernetes injects some, and of a section whose backend may be linked in another program.
+    pub(crate) fn audit(&self, registry: &Registry) -> Result<()> {
+        let sections = self.sections(registry);
+        let names = CORE_KEYS.iter().copied().chain(registry.entries().map(|entry| entry.name)).collect::<Vec<_>>();
+        let mut unlinked = BTreeSet::new();
+        for entry in self.entries.iter() {
+            if sections.iter().any(|section| section.resolve(entry).is_ok()) {
+                continue;
+            }
+            let (key, origin) = (quoted(&entry.key.written), &entry.origin);
+            let advice = match judge(entry, &sections, &names) {
+                Verdict::Unlinked(name) if !matches!(origin, Origin::Variable(_)) => {
+                    if unlinked.insert(squash(name)) {
+                        tracing::warn!("{key} ({origin}) is ignored: no backend {} is linked", quoted(name));
+                    }
+                    continue;
+                }
+                Verdict::Unlinked(_) => list("sequence", &names),
+                Verdict::Wrong(advice) => advice,
+            };
+            if !matches!(origin, Origin::Variable(_)) {
+                return Err(error!(Config, "unknown setting {key} ({origin}); {advice}"));
+            }
+            tracing::warn!("the variable {key} is no setting and is ignored; {advice}");
+        }
+        Ok(())
+    }
+
+    /// Core's, then each backend's switch and own section.
+    pub(super) fn sections(&self, registry: &Registry) -> Vec<Section<'static>> {
+        let backends = registry.entries().flat_map(|entry| {
+            [Section::switch(entry.name), Section::backend(entry.name, (entry.inspect)(self, entry.name).0)]
+        });
+        std::iter::once(Section::core()).chain(backends).collect()
+    }
+}
+
+enum Verdict<'a> {
+    /// It may be for a backend of this name.
+    Unlinked(&'a str),
+    /// With the way out.
+    Wrong(String),
+}
+
+fn judge<'a>(entry: &'a Entry, sections: &[Section<'_>], names: &[&str]) -> Verdict<'a> {
+    let Some(words) = &entry.key.words else {
+        return Verdict::Wrong("a key starts with \"sequence.\" and has at most 64 parts".to_owned());
+    };
+    // From the end, so that a backend's own section speaks before its switch.
+    for section in sections.iter().rev() {
+        let Err(Miss::Unknown { parent, rest, known }) = section.resolve(entry) else { continue };
+        if section.name.is_none() && parent.is_empty() {
+            break;
+        }
+        let above = section.key_of(&parent).escape_debug().to_string();
+        let switch = (parent.is_empty()).then_some("enabled");
+        let known: Vec<_> = known.iter().copied().chain(switch).collect();
+        return Verdict::Wrong(match nearest(&rest, &known) {
+            Some(name) => format!("did you mean {above}.{name}?"),
+            None if !known.is_empty() => list(&above, &known),
+            None if rest.is_empty() => format!("{above} is a section, and takes no value of its own"),
+            None => format!("{above} takes a value, and has no such part"),
+        });
+    }
+    if let Some(name) = nearest(words, names) {
+        return Verdict::Wrong(format!("did you mean sequence.{name}?"));
+    }
+    if let Some(key) = sections.iter().find_map(|section| misplaced(words, section)) {
+        return Verdict::Wrong(format!("did you mean {key}?"));
+    }
+    match words.as_slice() {
+        [name, _, ..] => Verdict::Unlinked(name),
+        _ => Verdict::Wrong(list("sequence", names)),
+    }
+}
+
+/// The setting of `section` that `words` would be, had they named the section.
+fn misplaced(words: &[String], section: &Section<'_>) -> Option<String> {
+    let Shape::Struct(fields) = (section.probe)(&[]) else { return None };
+    let field = fields.iter().find(|field| squash(field) == squash(&words.concat()))?;
+    Some(format!("{}.{field}", section.key()))
+}
+
+fn list(parent: &str, known: &[&str]) -> String {
+    format!("{parent} has {}", known.join(", "))
+}
+
+/// The name that the first word, or all of them, could be a slip for.
+fn nearest<'a>(words: &[String], names: &[&'a str]) -> Option<&'a str> {
+    let spellings = [squash(words.first()?), squash(&words.concat())];
+    let distance = |name: &str| {
+        let name = squash(name);
+        let near = spellings.iter().filter(|word| word.len().abs_diff(name.len()) <= 2);
+        let edits = near.map(|word| strsim::osa_distance(word, &name)).min()?;
+        (edits <= if name.len() < 6 { 1 } else { 2 }).then_some(edits)
+    };
+    names.iter().filter_map(|name| Some((distance(name)?, *name))).min().map(|(_, name)| name)
+}
