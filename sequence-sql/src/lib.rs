@@ -13,8 +13,12 @@
 mod common;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 mod paging;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
+#[cfg(feature = "postgres")]
+pub use crate::postgres::{PostgresConfig, PostgresStore};
 #[cfg(feature = "sqlite")]
 pub use crate::sqlite::{SqliteConfig, SqliteStore};
