@@ -31,3 +31,12 @@ impl Clock {
         self.manual.is_none()
     }
 }
+
+/// Clocks are equal when they are the same clock, not when they happen to agree.
+impl PartialEq for Clock {
+    fn eq(&self, other: &Self) -> bool {
+        self.manual.as_ref().map(Arc::as_ptr) == other.manual.as_ref().map(Arc::as_ptr)
+    }
+}
+
+impl Eq for Clock {}

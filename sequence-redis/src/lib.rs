@@ -1,1 +1,50 @@
-//! Serial numbers on Redis that survive crashes, failovers and flushes.
+//! Serial numbers on Redis that survive crashes, failovers and flushes. Registers `redis`.
+//!
+//! Redis forgets, so it serves numbers only from a block that a ledger has recorded first.
+//! Without a ledger the record lives in Redis too, confirmed by its replicas.
+//!
+//! ```no_run
+//! use sequence_core::{Context, Open, Sequence};
+//! use sequence_redis::{RedisConfig, RedisStore};
+//!
+//! # async fn run() -> sequence_core::Result<()> {
+//! let context = Context::new().with_time_zone("Asia/Shanghai");
+//! let store = RedisStore::open(RedisConfig::new("redis://127.0.0.1:6379"), &context).await?;
+//! let sequence = Sequence::from_store(store, &context).await?;
+//! println!("{}", sequence.generate("APPLY", "GJJ").await?);
+//! # Ok(()) }
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod binding;
+mod config;
+mod doctor;
+mod java;
+mod names;
+mod net;
+mod reserve;
+mod rows;
+mod scan;
+mod scripts;
+mod store;
+mod take;
+
+pub use crate::config::{ClusterConfig, KeyLayout, RedisConfig, SentinelConfig};
+pub use crate::store::RedisStore;
+
+sequence_core::register_store!("redis", RedisStore);
+
+/// `error!(Config, "…{name}")` builds an error from a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        sequence_core::Error::new(sequence_core::ErrorKind::$kind, format!($($message)+))
+    };
+}
+pub(crate) use error;
+
+/// Locks a mutex whose data stays whole even if a holder panicked.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

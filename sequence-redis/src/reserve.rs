@@ -1,0 +1,154 @@
+//! Step two of the protocol: recording a block in the ledger before Redis may serve it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use sequence_core::store::{Draw, Identity, Key};
+use sequence_core::{Result, Store};
+
+use crate::net::decode;
+use crate::scripts::LIFT;
+use crate::store::Shared;
+use crate::{binding, names};
+
+const MIN_BLOCK: i64 = 32;
+const MAX_BLOCK: i64 = 1 << 24;
+
+/// A counter that needs a block, as `take.lua` describes it.
+#[derive(Debug, Default)]
+pub(crate) struct Shortfall {
+    pub(crate) epoch: i64,
+    pub(crate) next: i64,
+    pub(crate) end: i64,
+    /// Redis's own high-water mark.
+    pub(crate) mark: i64,
+    /// The server's clock.
+    pub(crate) now: i64,
+    /// The server's clock, and `next`, when the current block was installed.
+    pub(crate) installed_at: i64,
+    pub(crate) installed_from: i64,
+}
+
+/// The numbers `base + 1 ..= high`, which only `epoch` may serve.
+pub(crate) struct Block {
+    pub(crate) epoch: i64,
+    pub(crate) base: i64,
+    pub(crate) high: i64,
+}
+
+impl Shortfall {
+    /// Room for `count`, and then for `horizon` milliseconds of all processes' traffic. It grows
+    /// by steps, so that a restart after a short burst skips little.
+    fn block_size(&self, count: i64, limit: i64, horizon: i64) -> i64 {
+        if self.end < 0 {
+            return count + MIN_BLOCK;
+        }
+        let used = self.next.saturating_sub(self.installed_from).clamp(0, MAX_BLOCK) + count.min(MAX_BLOCK);
+        let demand = used * horizon / (self.now - self.installed_at).max(1);
+        // A failover skips a block, which must not use up a narrow counter.
+        count + demand.min(used * 8).min(limit / 100).clamp(MIN_BLOCK, MAX_BLOCK)
+    }
+}
+
+impl Shared {
+    pub(crate) async fn reserve(self: &Arc<Self>, draw: &Draw, shortfall: &Shortfall) -> Result<Block> {
+        let (records, key, started) = (self.records(), &draw.key, Instant::now());
+        // A block must outlast the wait for the next, which `WAITAOF` can stretch to seconds.
+        let horizon = (2 * self.reservation_millis.load(Relaxed)).clamp(1000, 10_000);
+        let size = shortfall.block_size(draw.count, draw.limit, horizon);
+        let mut draw = draw.clone();
+        draw.seen = Some(draw.seen.unwrap_or(-1).max(shortfall.end));
+        if self.ledger.is_some() {
+            // What Redis served before it had this ledger.
+            draw.floor = draw.floor.max(shortfall.mark);
+            self.check_binding(draw.deadline).await?;
+        }
+        loop {
+            let old = records.get(key).await.map_err(|error| self.blame(error))?;
+            if old.is_none() && self.ledger.is_none() {
+                self.vouch(&draw, shortfall.now).await?;
+            }
+            let plan = draw.plan_block(old.as_ref(), shortfall.epoch, shortfall.end, size);
+            if let Some(new) = &plan.write
+                && !records.compare_and_swap(key, old.as_ref(), new).await.map_err(|error| self.blame(error))?
+            {
+                continue;
+            }
+            return match (plan.answer, plan.write) {
+                (Ok(_), Some(new)) => {
+                    self.reservation_millis.store(started.elapsed().as_millis() as i64, Relaxed);
+                    Ok(Block { epoch: shortfall.epoch, base: new.base, high: new.high })
+                }
+                (answer, marked) => {
+                    // The alarm must reach callers that the installed block would still serve.
+                    if marked.is_some() {
+                        self.lift(key, None).await?;
+                    }
+                    Err(answer.err().unwrap_or_else(crate::net::unreadable))
+                }
+            };
+        }
+    }
+
+    /// Refuses to start a period that Redis, having no ledger, may have known and forgotten.
+    async fn vouch(&self, draw: &Draw, now: i64) -> Result<()> {
+        if draw.span.as_ref().is_none_or(|span| span.end > now) {
+            return Ok(());
+        }
+        if names::earliest_expiry(&draw.key).is_some_and(|expiry| expiry <= now) {
+            return draw.check_new(now);
+        }
+        // Read afresh: a flush starts Redis's memory anew.
+        draw.check_new(Identity::of(&self.rows, &self.clock).await?.since)
+    }
+
+    /// Puts the ledger's id back after a flush, or finds that another ledger got there first.
+    async fn check_binding(self: &Arc<Self>, deadline: Instant) -> Result<()> {
+        if binding::check(&self.rows, &self.ledger_id, deadline).await? && !self.copying.swap(true, Relaxed) {
+            let this = self.clone();
+            tokio::spawn(async move {
+                if let Err(error) = binding::copy_to(this.records(), &this.rows).await {
+                    tracing::warn!(%error, "Redis's own rows are not yet copied to the ledger");
+                }
+                this.copying.store(false, Relaxed);
+            });
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn raise(&self, key: &Key, number: i64) -> Result<i64> {
+        let records = self.records();
+        let covered = records.get(key).await?.is_some_and(|old| old.owner >= 0 && old.high >= number);
+        let stands = records.raise(key, number).await?;
+        if covered && self.ledger.is_none() {
+            // The row may be an earlier try's, which no replica confirmed. Writing it again does.
+            while let Some(row) = self.rows.get(key).await?
+                && !self.rows.compare_and_swap(key, Some(&row), &row).await?
+            {}
+        }
+        Ok(self.lift(key, covered.then_some(number)).await?.unwrap_or(stands))
+    }
+
+    /// Skips to `number` within the installed block, or else ends the block's epoch.
+    async fn lift(&self, key: &Key, number: Option<i64>) -> Result<Option<i64>> {
+        let (name, router) = (self.rows.names.of(key), &self.rows.router);
+        let request = LIFT.on(&name).arg(number.map(|number| number.to_string()).unwrap_or_default());
+        decode(router.call(&name, &request, router.deadline()).await?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_holds_about_a_second_of_traffic() {
+        let after = |used, millis| Shortfall { next: used, end: used, now: millis, ..Shortfall::default() };
+        assert_eq!(Shortfall { end: -1, ..Shortfall::default() }.block_size(500, i64::MAX, 1000), 532);
+        assert_eq!(after(5000, 500).block_size(0, i64::MAX, 1000), 10_000);
+        assert_eq!(after(5000, 0).block_size(0, i64::MAX, 1000), 40_000);
+        assert_eq!(after(5000, 3_600_000).block_size(0, i64::MAX, 1000), MIN_BLOCK);
+        assert_eq!(after(5000, 500).block_size(0, 9999, 1000), 99);
+    }
+}
