@@ -1,1 +1,53 @@
 //! Snowflake ids that stay unique in a fleet: leased worker ids, bad clocks, any layout.
+//!
+//! Linking this crate registers the backend `snowflake`. It can also be built in code:
+//!
+//! ```
+//! use sequence_core::{Context, Open, Sequence};
+//! use sequence_snowflake::{Snowflake, SnowflakeConfig, WorkerId};
+//!
+//! # #[tokio::main] async fn main() -> sequence_core::Result<()> {
+//! let mut config = SnowflakeConfig::default();
+//! config.worker_id = Some(WorkerId::Fixed(7));
+//! let snowflake = Snowflake::open(config, &Context::new()).await?;
+//!
+//! let id = snowflake.next_id()?;
+//! assert_eq!(snowflake.layout().decode(id)?.worker, 7);
+//!
+//! let sequence = Sequence::new(snowflake);
+//! assert!(sequence.generate("APPLY", "GJJ").await?.starts_with("GJJ_"));
+//! # sequence.shutdown().await }
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+/// `error!(Config, "…{name}")` builds an error from a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        sequence_core::Error::new(sequence_core::ErrorKind::$kind, format!($($message)+))
+    };
+}
+
+mod backend;
+mod config;
+mod doctor;
+mod generator;
+mod layout;
+mod lease;
+mod serial;
+mod snowflake;
+mod step;
+mod terms;
+mod ticker;
+mod unleased;
+mod word;
+
+// The model checker's tests compile `word` with their own `atomic`.
+use std::sync::atomic;
+
+pub use crate::config::{SnowflakeConfig, WorkerId};
+pub use crate::layout::{Decoded, Layout};
+pub use crate::snowflake::Snowflake;
+
+sequence_core::register_backend!("snowflake", Snowflake);
