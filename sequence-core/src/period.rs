@@ -103,3 +103,82 @@ impl fmt::Display for Period {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::ToSpan;
+    use jiff::civil::date;
+
+    use super::*;
+
+    const HOUR: i64 = 3_600_000;
+
+    fn period(at: &str, reset: Reset, fiscal_month: i8) -> Period {
+        Period::holding(at.parse().unwrap(), reset, fiscal_month)
+    }
+
+    /// Stores hold these names. Another spelling would start every live counter again.
+    #[test]
+    fn names_are_pinned() {
+        for (at, reset, fiscal_month, name) in [
+            ("2026-12-25T07:59", Reset::Never, 4, ""),
+            ("2026-12-25T07:59", Reset::Hourly, 4, "2026-12-25T07"),
+            ("2024-02-29T23:59", Reset::Daily, 4, "2024-02-29"),
+            ("0002-01-05T00:00", Reset::Daily, 1, "0002-01-05"),
+            ("2026-03-01T00:00", Reset::Weekly, 4, "2026-W09"),
+            ("2027-01-03T23:59", Reset::Weekly, 1, "2026-W53"),
+            ("2027-01-04T00:00", Reset::Weekly, 1, "2027-W01"),
+            ("2024-12-30T00:00", Reset::Weekly, 1, "2025-W01"),
+            ("2026-02-28T00:00", Reset::Monthly, 4, "2026-02"),
+            ("2026-12-31T23:59", Reset::Yearly, 1, "2026"),
+            ("2027-03-31T23:59", Reset::Yearly, 4, "FY2026-04"),
+            ("2027-04-01T00:00", Reset::Yearly, 4, "FY2027-04"),
+        ] {
+            assert_eq!(period(at, reset, fiscal_month).to_string(), name);
+        }
+    }
+
+    #[test]
+    fn names_read_back_and_periods_tile_the_calendar() {
+        let ends = [date(2, 1, 1).at(0, 0, 0, 0), date(9997, 12, 31).at(23, 59, 59, 0)];
+        for at in date(2023, 12, 20).at(0, 30, 0, 0).series(23.hours()).take(1200).chain(ends) {
+            for reset in [Reset::Hourly, Reset::Daily, Reset::Weekly, Reset::Monthly, Reset::Yearly] {
+                for fiscal_month in [1, 3, 12] {
+                    let holding = |at| Period::holding(at, reset, fiscal_month);
+                    let (period, (start, end)) = (holding(at), holding(at).bounds().unwrap());
+                    assert_eq!(Period::parse(&period.to_string()), Some(period));
+                    assert!((start..end).contains(&at), "{period} does not hold {at}");
+                    assert_eq!([holding(start), holding(end - 1.nanosecond())], [period; 2]);
+                    assert_eq!(holding(end).bounds().unwrap().0, end);
+                }
+            }
+        }
+        assert_eq!((Period::parse(""), Period::FOREVER.bounds()), (Some(Period::FOREVER), None));
+    }
+
+    #[test]
+    fn other_names_are_no_periods() {
+        for name in ["x", "2025-W53", "2026-02-29", "2026-13", "2026-12-25T24", "FY2026", "FY2026-00", "-W", "T", "年x"]
+        {
+            assert_eq!(Period::parse(name), None, "{name}");
+        }
+    }
+
+    #[test]
+    fn lengths_follow_daylight_saving_and_leap_days() {
+        for (zone, at, reset, hours) in [
+            ("America/New_York", "2026-03-08T12:00", Reset::Daily, 23),
+            ("America/New_York", "2026-11-01T12:00", Reset::Daily, 25),
+            ("America/New_York", "2026-11-01T01:30", Reset::Hourly, 2),
+            ("America/New_York", "2026-03-08T01:30", Reset::Hourly, 1),
+            ("America/New_York", "2026-03-08T12:00", Reset::Weekly, 167),
+            // This day has no midnight.
+            ("America/Sao_Paulo", "2018-11-04T12:00", Reset::Daily, 23),
+            ("UTC", "2024-02-10T00:00", Reset::Monthly, 29 * 24),
+            ("UTC", "2024-02-10T00:00", Reset::Yearly, 366 * 24),
+        ] {
+            let span = period(at, reset, 4).millis_in(&TimeZone::get(zone).unwrap()).unwrap();
+            assert_eq!(span.end - span.start, hours * HOUR, "{at} in {zone}");
+        }
+    }
+}

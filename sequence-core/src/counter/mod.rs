@@ -26,7 +26,7 @@ use self::spec::{Specs, YEARS, wall_time};
 use crate::error::error;
 use crate::period::Period;
 use crate::store::{Identity, Kind};
-use crate::{Clock, Context, Reset, Result, Rules, Store, deadline};
+use crate::{Clock, Context, Error, ErrorKind, Reset, Result, Rules, Store, deadline};
 
 pub(crate) struct Engine {
     dispatcher: Arc<Dispatcher>,
@@ -112,14 +112,20 @@ impl Engine {
 
     #[inline]
     fn serial_time(&self, spec: &Spec, module: &str, date: Option<Date>) -> Result<DateTime> {
-        match date {
-            None => wall_time(&spec.zone, self.clock.now_millis()),
-            Some(_) if spec.reset == Reset::Hourly => Err(error!(
-                InvalidInput,
-                "module {module:?} resets hourly, so a date names no period; leave the date out"
-            )),
-            Some(date) => start_of(date),
+        let at = match date {
+            None => wall_time(&spec.zone, self.clock.now_millis())?,
+            Some(_) if spec.reset == Reset::Hourly => {
+                return Err(error!(
+                    InvalidInput,
+                    "module {module:?} resets hourly, so a date names no period; leave the date out"
+                ));
+            }
+            Some(date) => start_of(date)?,
+        };
+        if !spec.template.can_show(at) {
+            return Err(outside_century(module, at.date(), date.is_some()));
         }
+        Ok(at)
     }
 
     #[inline]
@@ -198,4 +204,14 @@ fn start_of(date: Date) -> Result<DateTime> {
         ));
     }
     Ok(date.into())
+}
+
+#[cold]
+fn outside_century(module: &str, date: Date, dated: bool) -> Error {
+    let (kind, source) = if dated { (ErrorKind::InvalidInput, "date") } else { (ErrorKind::ClockSkew, "clock") };
+    let message = format!(
+        "module {module:?} shows two-digit years, which stand for 2000 to 2099, so it can't show {date}; \
+         correct the {source}, or show the whole year"
+    );
+    Error::new(kind, message)
 }
