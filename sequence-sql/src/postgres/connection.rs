@@ -7,7 +7,6 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
 use tokio::task::AbortHandle;
-use tokio_postgres::error::SqlState;
 use tokio_postgres::{AsyncMessage, Client};
 
 use super::config::Server;
@@ -48,9 +47,8 @@ impl Manager for Server {
         // Messages are handled in order, so the flag is up before the statement's caller wakes.
         let reader = tokio::spawn(async move {
             while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await {
-                if matches!(message, AsyncMessage::Notice(notice)
-                    if [SqlState::QUERY_CANCELED, SqlState::ADMIN_SHUTDOWN].contains(notice.code()))
-                {
+                // The warning has no code of its own, and its text is translated.
+                if matches!(message, AsyncMessage::Notice(notice) if notice.routine() == Some("SyncRepWaitForLSN")) {
                     flag.store(true, SeqCst);
                 }
             }

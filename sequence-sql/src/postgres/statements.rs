@@ -6,8 +6,9 @@ use sequence_core::Result;
 use crate::common::error;
 
 /// Makes this transaction's commit wait for the disk and for synchronous standbys, whatever
-/// the default. It stands in `RETURNING`, so it runs whenever a row is written.
-pub(super) const DURABLE: &str = "(SELECT set_config('synchronous_commit', \
+/// the default, and warn us if that wait is cut short. It stands in `RETURNING`, so it runs
+/// whenever a row is written.
+pub(super) const DURABLE: &str = "(SELECT set_config('client_min_messages', 'warning', true) || set_config('synchronous_commit', \
     CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true))";
 
 const KEY: &str = "namespace = $1 AND name = $2 AND kind = $3 AND period = $4";

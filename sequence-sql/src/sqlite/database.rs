@@ -42,7 +42,7 @@ pub(super) struct Database {
 
 impl Database {
     pub(super) fn open(path: &Path, namespace: &str) -> Result<Database, Failure> {
-        files::check_folder(path)?;
+        files::check_place(path)?;
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(path, flags)?;
         let mut files = OpenFiles::default();
@@ -170,9 +170,7 @@ impl Failure {
             Failure::Driver(cause) => cause,
         };
         match cause.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => {
-                error!(Config, "{path:?} is not a SQLite database; give sequence.sqlite.path a file of its own")
-            }
+            Some(ErrorCode::NotADatabase) => files::not_a_database(path),
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => unwritable(path),
             Some(ErrorCode::DatabaseCorrupt) => damaged(path),
             Some(ErrorCode::DiskFull) => error!(Unavailable, "the disk that holds {path:?} is full; free some space"),

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use sequence_core::Result;
+use sequence_core::{Error, Result};
 
 use crate::common::error;
 
@@ -25,9 +25,13 @@ pub(super) fn locate(path: &Path) -> Result<PathBuf> {
 }
 
 /// A missing folder may be a volume that isn't mounted, where a new file would start again at 1.
-pub(super) fn check_folder(path: &Path) -> Result<()> {
+pub(super) fn check_place(path: &Path) -> Result<()> {
     if path.is_dir() {
         return Err(error!(Config, "sequence.sqlite.path {path:?} is a folder; name a file in it"));
+    }
+    // SQLite would take it for an empty database, and write over it.
+    if path.metadata().is_ok_and(|file| file.len() == 1) {
+        return Err(not_a_database(path));
     }
     match path.parent() {
         Some(folder) if !folder.is_dir() => {
@@ -35,6 +39,10 @@ pub(super) fn check_folder(path: &Path) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+pub(super) fn not_a_database(path: &Path) -> Error {
+    error!(Config, "{path:?} is not a SQLite database; give sequence.sqlite.path a file of its own")
 }
 
 /// The files that a connection has open. SQLite would go on writing to one that was deleted,

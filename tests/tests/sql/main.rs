@@ -1,0 +1,47 @@
+//! SQLite and PostgreSQL, on real files and servers.
+
+mod clients;
+mod postgres;
+mod postgres_faults;
+mod postgres_tls;
+mod sqlite;
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use sequence_core::report::Severity;
+use sequence_core::store::{Key, Kind};
+use sequence_core::{Context, ErrorKind, Open, Result, Sequence, Store};
+
+/// For calls that should succeed, however loaded the machine.
+fn patient() -> Context {
+    Context::new().with_timeout(Duration::from_secs(30)).unwrap()
+}
+
+/// For calls that should time out.
+fn hasty() -> Context {
+    Context::new().with_timeout(Duration::from_secs(2)).unwrap()
+}
+
+async fn open<S: Store + Open>(config: S::Config, context: &Context) -> Result<Sequence> {
+    Sequence::from_store(S::open(config, context).await?, context).await
+}
+
+fn value_key(name: &str) -> Key {
+    Key::new(Kind::Value, name, "")
+}
+
+#[track_caller]
+fn assert_fails<T: Debug>(result: Result<T>, kind: ErrorKind, cause: &str) {
+    let error = result.expect_err(cause);
+    assert!(error.kind() == kind && error.to_string().contains(cause), "wanted {kind:?} with {cause:?}, got {error:?}");
+}
+
+async fn severity(sequence: &Sequence, check: &str) -> Severity {
+    let findings = sequence.doctor().await.unwrap();
+    findings
+        .iter()
+        .find(|finding| finding.check == check)
+        .unwrap_or_else(|| panic!("no {check}: {findings:?}"))
+        .severity
+}
