@@ -10,6 +10,7 @@
 
 mod certificates;
 mod events;
+pub mod load;
 mod port;
 mod postgres;
 mod process;

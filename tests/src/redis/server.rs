@@ -131,6 +131,34 @@ impl Redis {
         wait_until("the replica to catch up", || offset(replica) >= goal);
     }
 
+    /// Makes a replica fall behind: it loses its link, and cannot log in again until [`relink`](Self::relink).
+    pub fn unlink(&self) {
+        self.run(&["CONFIG", "SET", "masterauth", "wrong"]);
+        self.run(&["CLIENT", "KILL", "TYPE", "master"]);
+    }
+
+    /// Lets a replica log in to its primary again.
+    pub fn relink(&self) {
+        self.run(&["CONFIG", "SET", "masterauth", ADMIN]);
+    }
+
+    /// Makes it a replica of `primary`, and waits until it is in step.
+    pub fn follow(&self, primary: &Self) {
+        self.run(&["REPLICAOF", "127.0.0.1", &primary.peer_port().to_string()]);
+        primary.wait_for_replica(self);
+    }
+
+    /// Runs it out of memory until `policy` has evicted `key`, then gives the memory back.
+    pub fn evict(&self, policy: &str, key: &str) {
+        self.run(&["CONFIG", "SET", "maxmemory-policy", policy]);
+        self.run(&["CONFIG", "SET", "maxmemory", "1"]);
+        // A write is refused only once there is nothing left to evict.
+        wait_until("the eviction", || {
+            self.try_query::<()>(&["SET", ADMIN, "", "PX", "1"]).is_err() && !self.query::<bool>(&["EXISTS", key])
+        });
+        self.run(&["CONFIG", "SET", "maxmemory", "0"]);
+    }
+
     /// Turns a replica into a primary.
     pub fn promote(&self) {
         self.run(&["REPLICAOF", "NO", "ONE"]);
