@@ -1,0 +1,58 @@
+//! A Cluster moves the counter's slot.
+
+use sequence_tests::Cluster;
+use sequence_tests::load::Incr;
+
+use crate::trial::{SetUp, Trial, counter_key};
+
+in_both_set_ups!(primary_killed_while_its_replica_lags, slot_migrated_and_back);
+
+fn primary_killed_while_its_replica_lags(set_up: SetUp) {
+    let mut cluster = Cluster::start(3, 1);
+    let trial = Trial::new(set_up).with("redis.cluster.nodes", cluster.nodes()).guarding_one_replica();
+    let old = trial.old_clients();
+    let (key, incr) = counter_and_neighbour(&cluster);
+    let primary = cluster.primary_of(&key);
+    let replica = (primary + 3) % 6;
+
+    cluster.servers[replica].unlink();
+    trial.outrun_replica(&old);
+    incr.draw(&cluster.servers[primary]);
+    cluster.servers[primary].kill();
+    assert_eq!(cluster.primary_of(&key), replica);
+    if set_up == SetUp::Ledger {
+        old.flow();
+    }
+    // It comes back empty, and becomes the replica that Redis alone is waiting for.
+    cluster.servers[primary].restart();
+
+    trial.assert_survived(old);
+    trial.tally().assert_ordered();
+    incr.assert_repeats_on(&cluster.servers[replica]);
+}
+
+fn slot_migrated_and_back(set_up: SetUp) {
+    let cluster = Cluster::start(2, 1);
+    let trial = Trial::new(set_up).with("redis.cluster.nodes", cluster.nodes()).guarding_one_replica();
+    let old = trial.old_clients();
+    let (key, incr) = counter_and_neighbour(&cluster);
+
+    for _ in 0..2 {
+        let from = cluster.primary_of(&key);
+        incr.draw(&cluster.servers[from]);
+        cluster.migrate(&key, 1 - from, || old.flow());
+        old.pass_reserved();
+        let bare = cluster.servers[from].try_query::<i64>(&["INCR", incr.key()]).unwrap_err();
+        assert_eq!(bare.code(), Some("MOVED"));
+    }
+
+    trial.assert_survived(old);
+    trial.tally().assert_ordered();
+}
+
+/// The counter's key, and a bare `INCR` in its slot.
+pub fn counter_and_neighbour(cluster: &Cluster) -> (String, Incr) {
+    let key = cluster.servers.iter().find_map(counter_key).expect("no node holds the counter");
+    let incr = Incr::new(format!("{{{key}}}"));
+    (key, incr)
+}
