@@ -1,0 +1,204 @@
+//! Moving from the Java starter, beside a client that sends its commands.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use sequence_core::Target;
+use sequence_core::report::{Query, Severity};
+use sequence_core::testing::ManualClock;
+use sequence_tests::{Cluster, Events};
+
+use super::*;
+
+const KEY: &str = "KEY:JAVACOO-APPLICATION:APPLY";
+
+fn last_millisecond() -> i64 {
+    today().tomorrow().unwrap().in_tz(&zone()).unwrap().timestamp().as_millisecond() - 1
+}
+
+fn daily_key(key: &str) -> String {
+    format!("{}:{key}", today().strftime("%Y%m%d"))
+}
+
+/// A Java node's `generate("APPLY", "GJJ")`.
+fn java_serial(redis: &Redis) -> String {
+    redis.run(&["SETNX", KEY, "0"]);
+    redis.run(&["PEXPIREAT", KEY, &last_millisecond().to_string()]);
+    serial(redis.query(&["INCR", KEY]))
+}
+
+/// A Java node's `next_value`, or with an expiry its `daily_next_value`.
+fn java_value(redis: &Redis, key: &str, expiry: &[&str]) -> i64 {
+    match redis.query::<Option<String>>(&[&["SET", key, "0", "NX"], expiry].concat()) {
+        Some(_) => 0,
+        None => redis.query(&["INCR", key]),
+    }
+}
+
+fn sharing(redis: &Redis) -> Loader {
+    alone(redis).set("sequence.redis.keys", "java")
+}
+
+#[tokio::test]
+async fn counters_continue_above_java_even_after_a_trial_run() {
+    // Java ends within the trial's block, and far beyond it.
+    for (last, ledger) in [(20, false), (5000, false), (20, true), (5000, true)] {
+        let (redis, dir) = (Redis::start(), folder());
+        let loader = if ledger { with_ledger(alone(&redis), &dir) } else { alone(&redis) };
+        let trial = open(loader.clone()).await;
+        apply(&trial).await;
+        trial.next_value("orders").await.unwrap();
+
+        for key in [KEY, "orders", &daily_key("tickets")] {
+            redis.run(&["SET", key, &last.to_string()]);
+        }
+        let sequence = open(loader).await;
+        assert_eq!(apply(&sequence).await, serial(last + 1));
+        assert_eq!(sequence.next_value("orders").await.unwrap(), last + 1);
+        assert_eq!(sequence.daily_next_value("tickets").await.unwrap().value(), last + 1);
+        assert_eq!(redis.query::<i64>(&["GET", KEY]), last);
+    }
+}
+
+#[tokio::test]
+async fn java_keys_are_found_on_any_shard() {
+    let cluster = Cluster::start(3, 0);
+    let sequence = open(settings().set("sequence.redis.cluster.nodes", cluster.nodes())).await;
+    for key in ["a", "b", "c", "d", "e", "f"] {
+        cluster.servers[cluster.primary_of(key)].run(&["SET", key, "41"]);
+        assert_eq!(sequence.next_value(key).await.unwrap(), 42);
+    }
+}
+
+#[tokio::test]
+async fn a_key_that_holds_something_else_is_left_alone() {
+    let redis = Redis::start();
+    redis.run(&["SET", "text", "12 apples"]);
+    redis.run(&["LPUSH", "list", "7"]);
+    redis.run(&["SET", "number", "7"]);
+    let (native, java) = (open(alone(&redis)).await, open(sharing(&redis)).await);
+    for key in ["text", "list"] {
+        refused(java.next_value(key).await, ErrorKind::Config, "other than a counter");
+        assert_eq!(native.next_value(key).await.unwrap(), 0);
+    }
+    assert_eq!(redis.query::<String>(&["GET", "text"]), "12 apples");
+    let unadopted = open(alone(&redis).set("sequence.redis.adopt_java", false)).await;
+    assert_eq!(unadopted.next_value("number").await.unwrap(), 0);
+}
+
+#[tokio::test]
+async fn a_java_key_that_still_moves_is_reported_and_passed() {
+    let redis = Redis::start();
+    java_serial(&redis);
+    let (events, sequence) = (Events::capture(), open(alone(&redis)).await);
+    apply(&sequence).await;
+    sequence.generate_many("APPLY", "GJJ", 100).await.unwrap();
+    assert_eq!(events.errors(), [""; 0]);
+
+    redis.run(&["INCRBY", KEY, "99999"]);
+    assert_eq!(sequence.generate_many("APPLY", "GJJ", 50_000).await.unwrap()[0], serial(100_001));
+    assert!(events.errors()[0].contains("still moves"));
+
+    let done = AtomicBool::new(false);
+    let java = async {
+        while !done.load(Ordering::Relaxed) {
+            java_serial(&redis);
+            tokio::task::yield_now().await;
+        }
+    };
+    let doctor = async { (sequence.doctor().await, done.store(true, Ordering::Relaxed)).0 };
+    let findings = tokio::join!(java, doctor).1.unwrap();
+    assert!(findings.iter().any(|found| found.severity == Severity::Danger && found.message.contains(KEY)));
+}
+
+#[tokio::test]
+async fn shared_keys_interleave_with_java_and_then_switch_to_native() {
+    let (redis, mut random) = (Redis::start(), fastrand::Rng::with_seed(7));
+    let sequence = open(sharing(&redis)).await;
+    for turn in 0..200 {
+        let drawn = if turn > 0 && random.bool() {
+            let daily = java_value(&redis, &daily_key("tickets"), &["EX", "86400"]);
+            (java_serial(&redis), java_value(&redis, "orders", &[]), daily)
+        } else {
+            let daily = sequence.daily_next_value("tickets").await.unwrap().value();
+            (apply(&sequence).await, sequence.next_value("orders").await.unwrap(), daily)
+        };
+        assert_eq!(drawn, (serial(turn + 1), turn, turn));
+        if turn == 0 {
+            let expiry = redis.query::<i64>(&["PTTL", KEY]) + Timestamp::now().as_millisecond();
+            assert!((expiry - last_millisecond()).abs() < 30_000);
+            assert!((86_300..=86_400).contains(&redis.query::<i64>(&["TTL", &daily_key("tickets")])));
+            assert_eq!(redis.query::<i64>(&["TTL", "orders"]), -1);
+        }
+    }
+    assert_eq!(sequence.status(&Query::default()).await.unwrap().counters[0].last, 200);
+    sequence.shutdown().await.unwrap();
+
+    let dir = folder();
+    let sequence = open(with_ledger(alone(&redis), &dir)).await;
+    assert_eq!(apply(&sequence).await, serial(201));
+    assert_eq!(sequence.next_value("orders").await.unwrap(), 200);
+    assert_eq!(sequence.daily_next_value("tickets").await.unwrap().value(), 200);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn shared_keys_race_with_java_and_repeat_nothing() {
+    let redis = std::sync::Arc::new(Redis::start());
+    let sequence = open(sharing(&redis)).await;
+    let node = redis.clone();
+    let java = tokio::task::spawn_blocking(move || (0..200).map(|_| java_serial(&node)).collect::<Vec<_>>());
+    let ours = (0..8).map(|_| async {
+        let mut serials = Vec::new();
+        for _ in 0..100 {
+            serials.push(apply(&sequence).await);
+        }
+        serials
+    });
+    let ours = futures_util::future::join_all(ours).await.concat();
+    let all: HashSet<_> = ours.into_iter().chain(java.await.unwrap()).collect();
+    assert_eq!(all, (1..=1000).map(serial).collect());
+}
+
+#[tokio::test]
+async fn shared_keys_refuse_what_they_cannot_honour() {
+    let (redis, dir) = (Redis::start(), folder());
+    let no_zone = Loader::new().set("sequence.redis.url", redis.url()).set("sequence.redis.keys", "java");
+    for (loader, part) in [
+        (no_zone, "time_zone"),
+        (with_ledger(sharing(&redis), &dir), "ledger"),
+        (sharing(&redis).set("sequence.redis.min_replicas", 1), "min_replicas"),
+        (sharing(&redis).set("sequence.modules.A.reset", "monthly"), "`reset`"),
+        (sharing(&redis).set("sequence.modules.A.time_zone", "Asia/Kathmandu"), "`time_zone`"),
+        (sharing(&redis).set("sequence.defaults.start", 5), "`start`"),
+        (sharing(&redis).set("sequence.defaults.prefetch", true), "`prefetch`"),
+    ] {
+        refused(loader.open().await, ErrorKind::Config, part);
+    }
+    let tomorrow = today().tomorrow().unwrap();
+    refused(open(sharing(&redis)).await.generate_on("APPLY", "GJJ", tomorrow).await, ErrorKind::Unsupported, "only today");
+}
+
+#[tokio::test]
+async fn a_shared_key_is_not_served_for_another_day_or_zone() {
+    let (redis, clock) = (Redis::start(), ManualClock::new(Timestamp::now()));
+    java_serial(&redis);
+    let sequence = open(sharing(&redis).clock(clock.clock())).await;
+    clock.step(86_400_000);
+    refused(sequence.generate("APPLY", "GJJ").await, ErrorKind::ClockSkew, "outside the day");
+    clock.step(-86_400_000);
+    redis.run(&["PEXPIREAT", KEY, &(last_millisecond() + 8 * 3_600_000).to_string()]);
+    refused(sequence.generate("APPLY", "GJJ").await, ErrorKind::Config, "480 minutes");
+    assert_eq!(java_serial(&redis), serial(2));
+}
+
+#[tokio::test]
+async fn a_shared_key_that_falls_back_is_data_lost_until_raised() {
+    let redis = Redis::start();
+    let sequence = open(sharing(&redis)).await;
+    sequence.generate_many("APPLY", "GJJ", 10).await.unwrap();
+    redis.run(&["FLUSHALL"]);
+    refused(sequence.generate("APPLY", "GJJ").await, ErrorKind::DataLost, "raise");
+    assert_eq!(sequence.raise(Target::serial("APPLY"), 50).await.unwrap(), 50);
+    assert_eq!(java_serial(&redis), serial(51));
+    assert_eq!(apply(&sequence).await, serial(52));
+}
