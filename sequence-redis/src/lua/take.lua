@@ -47,8 +47,8 @@ end
 local from = max(next, floor)
 local last = add(from, count)
 local served = count > 0 and not less(stop, last) and not less(limit, last)
-if served then
-  next = last
+if served or (less(next, from) and not less(stop, from)) then
+  next = served and last or from
   redis.call('HSET', key, 'next', next)
 end
 if installed then
