@@ -1,0 +1,21 @@
+//! The rows and their targets. Each starts servers of its own, so none inherits another's data.
+
+mod flat;
+mod ledger;
+mod postgres;
+mod prefetch;
+mod redis;
+mod snowflake;
+
+use crate::Bench;
+use crate::report::Report;
+
+pub fn run(bench: &Bench, report: &mut Report) {
+    redis::run(bench, report);
+    prefetch::run(bench, report);
+    postgres::run(bench, report);
+    ledger::run(bench, report);
+    flat::run(bench, report);
+    // Last, since ferroid's clock thread then ticks until the process ends.
+    snowflake::run(bench, report);
+}
