@@ -2,6 +2,9 @@
 //!
 //! A lone caller makes the trip itself. Once callers overlap, one driver task takes every
 //! waiting round, of all counters, in each trip, and ends when none is left.
+//!
+//! Tasks run on the callers' runtimes, which may end or go idle while the handle lives on.
+//! So no new caller may depend on a task that an earlier one left behind.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -21,6 +24,8 @@ use crate::{ErrorKind, Result, Store, deadline, lock, telemetry};
 const MAX_TRIP: usize = 256;
 /// A trip that takes longer than this no longer holds back the next.
 const PATIENCE: Duration = Duration::from_millis(50);
+/// A driver that has sealed nothing for this long is taken to have stopped.
+const STALL: Duration = Duration::from_millis(200);
 
 pub(super) struct Dispatcher {
     pub(super) store: Arc<dyn Store>,
@@ -31,6 +36,8 @@ pub(super) struct Dispatcher {
     driving: AtomicBool,
     lone_caller: AtomicBool,
     arrivals: AtomicUsize,
+    /// Grows while a driver is at work.
+    progress: AtomicUsize,
     failing: AtomicBool,
 }
 
@@ -43,6 +50,7 @@ impl Dispatcher {
             driving: AtomicBool::new(false),
             lone_caller: AtomicBool::new(false),
             arrivals: AtomicUsize::new(0),
+            progress: AtomicUsize::new(0),
             failing: AtomicBool::new(false),
         })
     }
@@ -61,8 +69,9 @@ impl Dispatcher {
             return self.draw_alone(lane, count, dated, own_deadline()).await;
         }
 
-        let (round, offset, ready) = {
+        let (round, offset, ready, forsaken) = {
             let mut rounds = lock(&lane.rounds);
+            let forsaken = rounds.open.take_if(|open| open.round.is_forsaken());
             let ready = rounds.open.is_none() && rounds.sent.is_none();
             let open = rounds.open.get_or_insert_with(|| OpenRound {
                 round: Round::new(own_deadline()),
@@ -73,15 +82,18 @@ impl Dispatcher {
             });
             open.callers += 1;
             open.count += count;
-            (open.round.clone(), open.count - count, ready)
+            (open.round.clone(), open.count - count, ready, forsaken)
         };
+        if let Some(OpenRound { round, .. }) = forsaken {
+            round.answer(Err(deadline::missed(self.timeout)));
+        }
         self.arrivals.fetch_add(1, Relaxed);
         if ready {
             self.enqueue(lane, &Handle::current());
         }
 
         let first = match deadline {
-            _ if offset == 0 => self.keep_time(lane, &round).await,
+            _ if offset == 0 || round.take_lead() => self.keep_time(lane, &round, deadline).await,
             Some(own) if own < round.deadline => deadline::until(own, self.timeout, round.wait()).await,
             _ => round.wait().await,
         };
@@ -107,23 +119,47 @@ impl Dispatcher {
         first
     }
 
-    /// Waits as the round's first caller, whose timer serves all the others.
-    async fn keep_time(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>) -> Result<i64> {
+    /// Waits as the round's leader, whose timer serves all the other callers.
+    async fn keep_time(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>, own: Option<Instant>) -> Result<i64> {
+        let runtime = Handle::current();
         let _hand_over = OnDrop(|| {
-            if !round.is_answered()
-                && let Ok(runtime) = Handle::try_current()
-            {
-                let (this, lane, round) = (self.clone(), lane.clone(), round.clone());
-                runtime.spawn(async move { this.watch(&lane, &round).await });
+            if !round.is_answered() {
+                round.give_up_lead();
+                let stand_in = StandIn { dispatcher: self.clone(), lane: lane.clone(), round: round.clone() };
+                runtime.spawn(stand_in.run());
             }
         });
-        self.watch(lane, round).await;
+        match own.filter(|own| *own < round.deadline) {
+            Some(own) => Box::pin(deadline::until(own, self.timeout, self.watch(lane, round))).await,
+            None => self.watch(lane, round).await,
+        }
+    }
+
+    async fn watch(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>) -> Result<i64> {
+        let progress = self.progress.load(Relaxed);
+        if let Ok(first) = timeout_at(round.deadline.min(Instant::now() + STALL).into(), round.wait()).await {
+            return first;
+        }
+        self.revive(lane, progress);
+        if timeout_at(round.deadline.into(), round.wait()).await.is_err() {
+            self.finish(lane, round, Err(deadline::missed(self.timeout)));
+        }
         round.wait().await
     }
 
-    async fn watch(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>) {
-        if timeout_at(round.deadline.into(), round.wait()).await.is_err() {
-            self.finish(lane, round, Err(deadline::missed(self.timeout)));
+    /// Does what a runtime that has stopped has left undone since the driver stood at `progress`.
+    fn revive(self: &Arc<Self>, lane: &Arc<Lane>, progress: usize) {
+        let overdue = lock(&lane.rounds).sent.clone().filter(|sent| sent.deadline <= Instant::now());
+        if let Some(sent) = overdue {
+            self.abandon(lane, &sent);
+        }
+        let ready = lock(&self.ready);
+        if !ready.is_empty()
+            && self.progress.compare_exchange(progress, progress.wrapping_add(1), Relaxed, Relaxed).is_ok()
+        {
+            self.driving.store(true, Release);
+            drop(ready);
+            tokio::spawn(Driver { dispatcher: self.clone(), done: false }.run());
         }
     }
 
@@ -199,6 +235,7 @@ impl Dispatcher {
                 self.driving.store(false, Release);
                 return None;
             }
+            self.progress.fetch_add(1, Relaxed);
             let taken = ready.len().min(MAX_TRIP);
             ready.drain(..taken).collect()
         };
@@ -228,6 +265,27 @@ impl Dispatcher {
                 return;
             }
             arrived = now;
+        }
+    }
+}
+
+/// Keeps a round's time after its leader has left. If its runtime ends, so does the round.
+struct StandIn {
+    dispatcher: Arc<Dispatcher>,
+    lane: Arc<Lane>,
+    round: Arc<Round>,
+}
+
+impl StandIn {
+    async fn run(self) {
+        let _ = self.dispatcher.watch(&self.lane, &self.round).await;
+    }
+}
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        if !self.round.is_answered() {
+            self.dispatcher.abandon(&self.lane, &self.round);
         }
     }
 }

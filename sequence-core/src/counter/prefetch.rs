@@ -32,7 +32,8 @@ struct Supply {
     end: i64,
     /// The next block: its first and last number.
     spare: Option<(i64, i64)>,
-    fetching: bool,
+    /// The deadline of the fetch under way. Past it, that fetch's runtime may have gone idle.
+    fetching: Option<Instant>,
     /// When the last fetch began, and its size.
     previous: Option<(Instant, i64)>,
     /// How the last fetch failed.
@@ -108,7 +109,8 @@ pub(super) async fn draw(dispatcher: &Arc<Dispatcher>, lane: &Arc<Lane>, count: 
             if let (None, true, Some(failure)) = (first, waited, &supply.failure) {
                 return Err(failure.clone());
             }
-            let wanted = due && !supply.fetching && supply.spare.is_none() && (first.is_some() || count == 1);
+            let idle = || supply.fetching.is_none_or(|deadline| deadline <= Instant::now());
+            let wanted = due && supply.spare.is_none() && (first.is_some() || count == 1) && idle();
             (first, wanted.then(|| Fetch::begin(dispatcher, lane, &mut supply)))
         };
         if let Some(fetch) = fetch {
@@ -136,19 +138,20 @@ struct Fetch {
     dispatcher: Arc<Dispatcher>,
     lane: Arc<Lane>,
     size: i64,
+    deadline: Instant,
 }
 
 impl Fetch {
     fn begin(dispatcher: &Arc<Dispatcher>, lane: &Arc<Lane>, supply: &mut Supply) -> Fetch {
         let size = supply.previous.map_or(MIN_SIZE, |(began, size)| next_size(size, began.elapsed()));
-        supply.fetching = true;
+        let deadline = *supply.fetching.insert(deadline::after(dispatcher.timeout));
         // No process may corner a narrow counter.
-        Fetch { dispatcher: dispatcher.clone(), lane: lane.clone(), size: size.min(lane.limit / 100).max(1) }
+        Fetch { dispatcher: dispatcher.clone(), lane: lane.clone(), size: size.min(lane.limit / 100).max(1), deadline }
     }
 
     async fn run(mut self) {
         let began = Instant::now();
-        let until = deadline::for_store(deadline::after(self.dispatcher.timeout), self.dispatcher.timeout);
+        let until = deadline::for_store(self.deadline, self.dispatcher.timeout);
         let first = loop {
             match self.dispatcher.draw(&self.lane, self.size, false, Some(until)).await {
                 Err(error) if error.kind() == ErrorKind::Exhausted && self.size > 1 => self.size /= 2,
@@ -156,6 +159,10 @@ impl Fetch {
             }
         };
         let mut supply = lock(&self.lane.block.supply);
+        if supply.fetching != Some(self.deadline) {
+            // A later fetch took over, and blocks must come in order.
+            return;
+        }
         supply.failure = first.as_ref().err().cloned();
         if let Ok(first) = first {
             supply.spare = Some((first, first + (self.size - 1)));
@@ -166,7 +173,7 @@ impl Fetch {
 
 impl Drop for Fetch {
     fn drop(&mut self) {
-        lock(&self.lane.block.supply).fetching = false;
+        lock(&self.lane.block.supply).fetching.take_if(|deadline| *deadline == self.deadline);
         self.lane.block.fetched.notify_waiters();
     }
 }

@@ -3,6 +3,7 @@
 //! Callers join only until the round is sealed, and it is sealed before it is sent. So each
 //! number is drawn after its call began, which is all that strict order needs.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
@@ -34,13 +35,34 @@ pub(super) struct OpenRound {
 #[derive(Debug)]
 pub(super) struct Round {
     pub(super) deadline: Instant,
+    /// Whether the caller who kept its time has left.
+    leaderless: AtomicBool,
     answer: OnceLock<Result<i64>>,
     wakers: Mutex<Vec<Waker>>,
 }
 
 impl Round {
     pub(super) fn new(deadline: Instant) -> Arc<Round> {
-        Arc::new(Round { deadline, answer: OnceLock::new(), wakers: Mutex::default() })
+        Arc::new(Round {
+            deadline,
+            leaderless: AtomicBool::new(false),
+            answer: OnceLock::new(),
+            wakers: Mutex::default(),
+        })
+    }
+
+    pub(super) fn give_up_lead(&self) {
+        self.leaderless.store(true, Relaxed);
+    }
+
+    /// Whether the round had no leader, and this caller is now the one.
+    pub(super) fn take_lead(&self) -> bool {
+        self.leaderless.load(Relaxed) && self.leaderless.swap(false, Relaxed)
+    }
+
+    /// Whether its time is up and no caller is there to say so.
+    pub(super) fn is_forsaken(&self) -> bool {
+        self.leaderless.load(Relaxed) && self.deadline <= Instant::now()
     }
 
     pub(super) fn is_answered(&self) -> bool {
