@@ -75,6 +75,30 @@ impl Engine {
         count: i64,
     ) -> Result<(DateTime, i64)> {
         let at = self.serial_time(spec, module, date)?;
+        if date.is_some() && spec.reset == Reset::Never && at > wall_time(&spec.zone, self.clock.now_millis())? {
+            return Box::pin(self.serials_ahead(spec, module, at, count)).await;
+        }
+        self.serials_at(spec, module, at, date, count).await
+    }
+
+    /// Serials for a day to come, from a counter that never resets.
+    async fn serials_ahead(&self, spec: &Spec, module: &str, at: DateTime, count: i64) -> Result<(DateTime, i64)> {
+        let draw = async {
+            Rule::of(spec).reach(self.store(), module, at).await?;
+            self.serials_at(spec, module, at, Some(at.date()), count).await
+        };
+        deadline::within(self.dispatcher.timeout, draw).await
+    }
+
+    #[inline]
+    async fn serials_at(
+        &self,
+        spec: &Spec,
+        module: &str,
+        at: DateTime,
+        date: Option<Date>,
+        count: i64,
+    ) -> Result<(DateTime, i64)> {
         let id = serial_lane(spec, module, at);
         let (first, full) = match self.take_dated(spec, id, date, count) {
             Ok(first) => (first, None),

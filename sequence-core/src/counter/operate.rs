@@ -21,7 +21,7 @@ impl Engine {
             }
             (Kind::Serial, date) => {
                 let (rule, period) = (Rule::of(spec), spec.period(self.serial_time(spec, name, date)?));
-                rule.adopt(store, name, wall_time(&spec.zone, now)?, number).await?;
+                Rule::adopt(spec, store, name, wall_time(&spec.zone, now)?, number).await?;
                 number = number.max(rule.admit(store, name, period).await?);
                 period
             }
@@ -31,7 +31,10 @@ impl Engine {
             }
             (Kind::Value, None) => Period::FOREVER,
             _ => {
-                return Err(error!(InvalidInput, "{name:?} has no periods; leave the date out, or raise a daily value"));
+                return Err(error!(
+                    InvalidInput,
+                    "{name:?} has no periods; leave the date out, or raise a daily value"
+                ));
             }
         };
         let key = Key::new(target.kind, name, &period.to_string());

@@ -95,12 +95,28 @@ impl Rule {
         }
     }
 
-    /// Makes this the module's rule. Serials up to `number` are taken to have been issued.
-    pub(super) async fn adopt(self, store: &dyn Store, module: &str, now: DateTime, number: i64) -> Result<()> {
+    /// Records that a serial will show a day still to come. A counter that never resets has no
+    /// period to say so, and a later rule would count that day from the start.
+    pub(super) async fn reach(self, store: &dyn Store, module: &str, at: DateTime) -> Result<()> {
         let key = Key::new(Kind::Rule, module, "");
+        let until = Period::holding(at, Reset::Daily, 1).millis_in(&TimeZone::UTC).map_or(0, |day| day.end);
         loop {
             let found = self.read_or_record(store, module).await?;
-            if found.owner == self.code() {
+            let reached = Record { base: until, ..found.clone() };
+            let needless = found.owner != self.code() || found.base >= until;
+            if needless || store.compare_and_swap(&key, Some(&found), &reached).await? {
+                return Ok(());
+            }
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Makes `spec`'s the module's rule. Serials up to `number` are taken to have been issued.
+    pub(super) async fn adopt(spec: &Spec, store: &dyn Store, module: &str, now: DateTime, number: i64) -> Result<()> {
+        let (new, key) = (Rule::of(spec), Key::new(Kind::Rule, module, ""));
+        loop {
+            let found = new.read_or_record(store, module).await?;
+            if found.owner == new.code() {
                 return Ok(());
             }
             let old = Rule::from_code(found.owner.saturating_abs())
@@ -111,11 +127,15 @@ impl Rule {
                 continue;
             }
             let (mut until, floor) = old.close_periods(store, module, now).await?;
-            if old.fiscal_month != self.fiscal_month && (old.reset, self.reset) != (Reset::Yearly, Reset::Yearly) {
-                // The same `{fy}` and month now name a date up to a year later.
+            if old.reset == Reset::Never {
+                until = until.max(found.base);
+            }
+            let fiscal = spec.template.relies_on_fiscal_year() || old.fiscal_month != new.fiscal_month;
+            if fiscal && (old.reset, new.reset) != (Reset::Yearly, Reset::Yearly) {
+                // Under any earlier fiscal month, the same `{fy}` and month named a date up to a year sooner.
                 until += 366 * DAY;
             }
-            let adopted = self.record(until.max(found.base), floor.max(found.high).max(number));
+            let adopted = new.record(until.max(found.base), floor.max(found.high).max(number));
             if store.compare_and_swap(&key, Some(&closing), &adopted).await? {
                 tracing::info!(module, from = found.label, to = adopted.label, "the module's reset rule changed");
                 return Ok(());
