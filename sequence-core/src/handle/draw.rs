@@ -4,6 +4,7 @@ use jiff::civil::Date;
 
 use super::{Sequence, Source};
 use crate::counter::Spec;
+use crate::error::error;
 use crate::input::{check_count, check_name, check_serial};
 use crate::telemetry::counted;
 use crate::{DailyValue, Result};
@@ -79,7 +80,7 @@ impl Sequence {
                     let first = engine.values(&engine.value_lane(key), count as i64).await?;
                     Ok(run_of(first, count).collect())
                 }
-                Source::Backend(backend) => self.bounded(backend.next_values(key, count)).await,
+                Source::Backend(backend) => self.batch(count, backend.next_values(key, count)).await,
             }
         };
         counted("next_value", count, values.await)
@@ -108,7 +109,7 @@ impl Sequence {
                     let (date, first) = engine.daily_values(key, count as i64).await?;
                     Ok(run_of(first, count).map(|value| DailyValue::new(date, value)).collect())
                 }
-                Source::Backend(backend) => self.bounded(backend.daily_next_values(key, count)).await,
+                Source::Backend(backend) => self.batch(count, backend.daily_next_values(key, count)).await,
             }
         };
         counted("daily_next_value", count, values.await)
@@ -139,7 +140,7 @@ impl Sequence {
                     out.push_str(&self.bounded(backend.generate(module, prefix)).await?)
                 }
                 (Source::Backend(backend), Some(date)) => {
-                    out.extend(self.bounded(backend.generate_many_on(module, prefix, date, 1)).await?.pop());
+                    out.extend(self.batch(1, backend.generate_many_on(module, prefix, date, 1)).await?);
                 }
             }
             tracing::trace!(module, serial = &out[start..], "generated");
@@ -172,13 +173,25 @@ impl Sequence {
                     };
                     Ok(run_of(first, count).map(render).collect())
                 }
-                (Source::Backend(backend), None) => self.bounded(backend.generate_many(module, prefix, count)).await,
+                (Source::Backend(backend), None) => {
+                    self.batch(count, backend.generate_many(module, prefix, count)).await
+                }
                 (Source::Backend(backend), Some(date)) => {
-                    self.bounded(backend.generate_many_on(module, prefix, date, count)).await
+                    self.batch(count, backend.generate_many_on(module, prefix, date, count)).await
                 }
             }
         };
         counted("generate", count, serials.await)
+    }
+
+    /// A backend's batch, which must be whole.
+    async fn batch<T>(&self, count: usize, call: impl Future<Output = Result<Vec<T>>>) -> Result<Vec<T>> {
+        let batch = self.bounded(call).await?;
+        if batch.len() != count {
+            let given = batch.len();
+            return Err(error!(Unexpected, "the backend gave {given} where {count} were asked for; mend its batches"));
+        }
+        Ok(batch)
     }
 }
 

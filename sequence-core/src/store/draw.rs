@@ -135,7 +135,8 @@ impl Draw {
             (Some(old), _) if old.owner == LOST => Some(Plan::refuse(lost(old.base))),
             (Some(old), _) if old.owner == RETIRED => Some(Plan::refuse(error!(
                 Config,
-                "{key} was closed when the module's reset rule changed; use the new settings"
+                "{key} was closed when the module's reset rule changed; use the new settings, \
+                 or if these are the new ones, `raise` that period"
             ))),
             (Some(old), _) if old.owner < 0 => {
                 Some(Plan::refuse(error!(Config, "{key} was blocked by a newer release; upgrade this process")))
@@ -150,17 +151,21 @@ impl Draw {
 
     /// Carries out [`plan`](Self::plan) with the store's `get` and `compare_and_swap`.
     pub async fn run(&self, store: &(impl Store + ?Sized)) -> Result<i64> {
-        while Instant::now() < self.deadline {
+        loop {
             let old = store.get(&self.key).await?;
             let Plan { write, answer } = self.plan(old.as_ref());
             match write {
-                Some(new) if !store.compare_and_swap(&self.key, old.as_ref(), &new).await? => {
-                    tokio::task::yield_now().await;
-                }
+                Some(new) if !store.compare_and_swap(&self.key, old.as_ref(), &new).await? => {}
                 _ => return answer,
             }
+            if Instant::now() >= self.deadline {
+                return Err(error!(
+                    Unavailable,
+                    "other writers kept changing {} until the timeout; try again", self.key
+                ));
+            }
+            tokio::task::yield_now().await;
         }
-        Err(error!(Unavailable, "other writers kept changing {} until the timeout; try again", self.key))
     }
 }
 
