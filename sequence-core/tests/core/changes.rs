@@ -1,0 +1,100 @@
+//! Changing a live module's rules never repeats a serial.
+
+use std::collections::HashSet;
+
+use jiff::civil::date;
+use sequence_core::{ErrorKind, Reset, Rules, Target};
+
+use crate::support::{DAY, World, assert_fails};
+
+fn dated(reset: Reset) -> Rules {
+    Rules::new().format("{date:%Y%m%d}-{seq}").reset(reset)
+}
+
+#[tokio::test]
+async fn another_reset_is_refused_until_raise_and_then_goes_on_above() {
+    let world = World::new();
+    let (old, new) = (world.open_with(dated(Reset::Daily)).await, world.open_with(dated(Reset::Monthly)).await);
+    old.generate_many("M", "", 500).await.unwrap();
+    world.clock.step(DAY);
+    old.generate_many("M", "", 7).await.unwrap();
+    assert_fails(new.generate("M", "").await, ErrorKind::Config, "`raise` the module");
+
+    assert_eq!(new.raise(Target::serial("M"), 0).await.unwrap(), 500);
+    assert_eq!(new.generate_on("M", "", date(2026, 12, 25)).await.unwrap(), "20261225-501");
+    assert_fails(old.generate("M", "").await, ErrorKind::Config, "reset rule changed");
+    world.go_to("2027-01-01T00:00Z");
+    assert_fails(old.generate("M", "").await, ErrorKind::Config, "reset = monthly");
+    assert_eq!(new.generate("M", "").await.unwrap(), "20270101-1");
+}
+
+#[tokio::test]
+async fn another_fiscal_month_goes_on_above_where_the_years_overlap() {
+    let world = World::at("2027-02-01T12:00Z");
+    let from = |month| Rules::new().format("{fy}/{seq}").reset(Reset::Yearly).fiscal_year_start(month);
+    let (old, new) = (world.open_with(from(1)).await, world.open_with(from(4)).await);
+    assert_eq!(old.generate_many("M", "", 2).await.unwrap(), ["2027/1", "2027/2"]);
+    assert_fails(new.generate("M", "").await, ErrorKind::Config, "fiscal_year_start = 4");
+    new.raise(Target::serial("M"), 0).await.unwrap();
+    for (time, serial) in
+        [("2027-02-01T12:00Z", "2026/3"), ("2027-04-01T12:00Z", "2027/3"), ("2028-04-01T12:00Z", "2028/1")]
+    {
+        world.go_to(time);
+        assert_eq!(new.generate("M", "").await.unwrap(), serial);
+    }
+}
+
+#[tokio::test]
+async fn a_zone_further_west_returns_to_the_counter_of_yesterday() {
+    let world = World::at("2026-12-25T10:00Z");
+    let in_zone = |zone| dated(Reset::Daily).time_zone(zone);
+    let east = world.open_with(in_zone("Asia/Tokyo")).await;
+    assert_eq!(east.generate("M", "").await.unwrap(), "20261225-1");
+    world.go_to("2026-12-25T20:00Z");
+    assert_eq!(east.generate("M", "").await.unwrap(), "20261226-1");
+    let west = world.open_with(in_zone("America/New_York")).await;
+    assert_eq!(west.generate("M", "").await.unwrap(), "20261225-2");
+}
+
+#[tokio::test]
+async fn a_document_dated_ahead_under_never_is_not_repeated_under_daily() {
+    let (world, ahead) = (World::new(), date(2027, 6, 1));
+    assert_eq!(world.open_with(dated(Reset::Never)).await.generate_on("M", "", ahead).await.unwrap(), "20270601-1");
+    let daily = world.open_with(dated(Reset::Daily)).await;
+    daily.raise(Target::serial("M"), 0).await.unwrap();
+    assert_eq!(daily.generate_on("M", "", ahead).await.unwrap(), "20270601-2");
+    assert_eq!(daily.generate_on("M", "", date(2027, 7, 1)).await.unwrap(), "20270701-1");
+}
+
+#[tokio::test]
+async fn no_run_of_changes_repeats_a_serial() {
+    const RESETS: [Reset; 6] =
+        [Reset::Never, Reset::Hourly, Reset::Daily, Reset::Weekly, Reset::Monthly, Reset::Yearly];
+    const ZONES: [&str; 3] = ["UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago"];
+    let mut total = 0;
+    for seed in 0..300 {
+        let (mut rng, world, mut serials) = (fastrand::Rng::with_seed(seed), World::new(), HashSet::new());
+        let format = ["{date:%Y%m%d%H}-{seq}", "{fy}{date:%m%d%H}-{seq}", "{fy_end}{date:%m}-{seq}"][rng.usize(..3)];
+        let resets = if format.contains("%d") { &RESETS[..] } else { &[Reset::Never, Reset::Monthly, Reset::Yearly] };
+        // Few dates, and a year apart, so that one is often drawn under two rules.
+        let days = [2026, 2027, 2028].map(|year| [date(year, 12, 26), date(year + 1, 2, 1)]).concat();
+        for _ in 0..4 {
+            let rules = Rules::new().format(format).reset(resets[rng.usize(..resets.len())]);
+            let rules = rules.fiscal_year_start([1, 4, 12][rng.usize(..3)]).time_zone(ZONES[rng.usize(..3)]);
+            let sequence = world.open_with(rules).await;
+            sequence.raise(Target::serial("M"), 0).await.unwrap();
+            for _ in 0..8 {
+                let serial = match rng.bool() {
+                    true => sequence.generate("M", "").await,
+                    false => sequence.generate_on("M", "", days[rng.usize(..days.len())]).await,
+                };
+                if let Ok(serial) = serial {
+                    assert!(serials.insert(serial.clone()), "seed {seed} repeats {serial}");
+                }
+                world.clock.step([0, 0, 0, 0, 0, DAY / 24, DAY, 38 * DAY][rng.usize(..8)]);
+            }
+        }
+        total += serials.len();
+    }
+    assert!(total > 300 * 32 * 3 / 4, "only {total} calls succeeded");
+}

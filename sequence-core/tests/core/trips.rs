@@ -1,0 +1,125 @@
+//! Callers share trips to the store, keep their order, and may give up at any moment.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{join_all, try_join_all};
+use sequence_core::ErrorKind;
+
+use crate::support::{Mode, World, assert_fails, begin, burst_values, settle};
+
+#[tokio::test]
+async fn two_hundred_callers_on_a_new_key_get_the_first_numbers_in_a_few_trips() {
+    let world = World::new();
+    assert_eq!(burst_values(&world.open().await, 200).await, Vec::from_iter(0..200));
+    let trips = world.store.trips();
+    assert!(trips.len() <= 5, "{trips:?}");
+}
+
+#[tokio::test]
+async fn one_trip_carries_many_counters() {
+    let world = World::new();
+    let (sequence, keys) = (world.open().await, Vec::from_iter((0..21).map(|key| key.to_string())));
+    let values = try_join_all(keys.iter().map(|key| sequence.next_value(key))).await.unwrap();
+    assert_eq!((values, world.store.trips()), (vec![0; 21], vec![vec![1], vec![1; 20]]));
+}
+
+#[tokio::test]
+async fn batches_that_share_a_draw_do_not_overlap() {
+    let world = World::new();
+    let sequence = world.open().await;
+    let batches = try_join_all([1, 2, 3, 4].map(|count| sequence.next_values("K", count))).await.unwrap();
+    assert_eq!(world.store.trips(), [[1], [9]]);
+    assert!(batches.iter().all(|batch| batch.windows(2).all(|pair| pair[0] + 1 == pair[1])), "{batches:?}");
+    let mut values = batches.concat();
+    values.sort();
+    assert_eq!(values, Vec::from_iter(0..10));
+}
+
+#[tokio::test]
+async fn a_caller_never_joins_a_draw_that_has_left() {
+    let world = World::new();
+    let sequence = world.open().await;
+    world.store.set(Mode::Hung);
+    let early = [(); 3].map(|()| begin(sequence.next_value("K")));
+    settle().await;
+    let late = [(); 4].map(|()| begin(sequence.next_value("K")));
+    world.store.set(Mode::Healthy);
+    let (early, late) = (try_join_all(early).await.unwrap(), try_join_all(late).await.unwrap());
+    assert_eq!(world.store.trips(), [[1], [2], [4]]);
+    assert!(early[1..].iter().max() < late.iter().min(), "{early:?} {late:?}");
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_call_that_starts_after_another_returned_gets_a_higher_number() {
+    let world = World::new();
+    let (processes, returned) = ([world.open().await, world.open().await], Arc::new(AtomicI64::new(-1)));
+    let tasks = processes.iter().cycle().take(40).cloned().map(|sequence| {
+        let returned = returned.clone();
+        tokio::spawn(async move {
+            for _ in 0..250 {
+                let before = returned.load(SeqCst);
+                let value = sequence.next_value("K").await.unwrap();
+                assert!(value > before, "{value} came after {before}");
+                returned.fetch_max(value, SeqCst);
+            }
+        })
+    });
+    try_join_all(tasks).await.unwrap();
+    assert_eq!(returned.load(SeqCst), 9999);
+}
+
+#[tokio::test]
+async fn a_round_goes_on_without_callers_who_left() {
+    let world = World::new();
+    let sequence = world.open().await;
+    let [lone, first, second, third, fourth] = [(); 5].map(|()| begin(sequence.next_value("K")));
+    drop((lone, first, third));
+    assert_eq!([second.await.unwrap(), fourth.await.unwrap()], [1, 3]);
+    assert_eq!(sequence.next_value("K").await.unwrap(), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_round_still_times_out_when_its_first_caller_left() {
+    let world = World::new();
+    let sequence = world.open().await;
+    world.store.set(Mode::Hung);
+    let [_lone, _sent] = [(); 2].map(|()| begin(sequence.next_value("K")));
+    settle().await;
+    let [first, second, third] = [(); 3].map(|()| begin(sequence.next_value("K")));
+    drop(first);
+    for answer in tokio::time::timeout(Duration::from_secs(60), join_all([second, third])).await.unwrap() {
+        assert_fails(answer, ErrorKind::Unavailable, "sequence.timeout");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn calls_dropped_at_random_cost_only_gaps() {
+    let world = World::new();
+    let sequence = world.open().await;
+    let tasks = (0..16).map(|seed| {
+        let (sequence, mut rng) = (sequence.clone(), fastrand::Rng::with_seed(seed));
+        tokio::spawn(async move {
+            let mut serials = Vec::new();
+            for _ in 0..100 {
+                let mut call = Box::pin(sequence.generate("M", "P"));
+                for _ in 0..rng.usize(1..4) {
+                    if let Some(serial) = call.as_mut().now_or_never() {
+                        serials.push(serial.unwrap());
+                        break;
+                    }
+                    tokio::task::yield_now().await;
+                }
+                drop(call);
+                serials.push(sequence.generate("M", "P").await.unwrap());
+            }
+            serials
+        })
+    });
+    let mut serials = try_join_all(tasks).await.unwrap().concat();
+    serials.sort();
+    assert!(serials.is_sorted_by(|a, b| a < b), "a serial repeats");
+    assert!(sequence.parse("M", serials.last().unwrap()).unwrap().number <= 3200);
+}
