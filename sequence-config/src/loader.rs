@@ -1,10 +1,22 @@
-use sequence_core::{Clock, Context, ErrorKind, Origin, Registry, Result, Sequence, Settings};
+use std::ffi::OsStr;
+use std::path::PathBuf;
 
-/// Gathers settings, and opens the backend that they choose. Later sources win, key by key.
+use sequence_core::{Clock, Context, Error, ErrorKind, Origin, Registry, Result, Sequence, Setting};
+
+use crate::gather::{self, Gathered};
+use crate::property::{Property, bare};
+use crate::source::Source;
+use crate::spring::profiles;
+use crate::{defaults, refuse};
+
+/// Gathers settings, and opens the backend that they choose.
+///
+/// Later sources win, key by key, and `sequence.*` beats `spring.*` from any source. Files are read
+/// by each call that needs them, so a mistake in one shows as that call's error.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Loader {
-    settings: Settings,
+    sources: Vec<Source>,
     clock: Option<Clock>,
     registry: Option<Registry>,
 }
@@ -15,19 +27,38 @@ impl Loader {
         Self::default()
     }
 
-    /// Adds the process's environment.
-    pub fn env(mut self) -> Self {
-        for (name, value) in std::env::vars_os() {
-            if let (Some(name), Some(value)) = (name.to_str().filter(|n| n.starts_with("SEQUENCE_")), value.to_str()) {
-                self.settings = self.settings.set_from(name, value, Origin::Variable(name.to_owned()));
-            }
-        }
+    /// Adds a `.properties`, `.yml`, `.yaml` or `.toml` file, which must exist. The files of the
+    /// active Spring profiles, such as `application-prod.yml` beside `application.yml`, follow it.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sources.push(Source::File(path.into()));
         self
     }
 
-    /// Adds one setting.
+    /// Adds the process's environment as it is now: `SEQUENCE_*` and `SPRING_*`.
+    /// An empty variable sets nothing.
+    pub fn env(self) -> Self {
+        self.variables(std::env::vars_os())
+    }
+
+    /// Like [`env`](Self::env), with these variables. It spares tests from changing the process's own.
+    pub fn variables(mut self, variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>) -> Self {
+        let mut properties = Vec::new();
+        for (name, value) in variables {
+            let (name, value) = (name.as_ref().to_string_lossy(), value.as_ref().to_string_lossy());
+            // A secret made with `echo`, or a variable file from Windows, ends in a line break.
+            let value = value.trim_end_matches(['\r', '\n']);
+            properties.push(Property::new(&name, value, Origin::Variable(name.to_string())));
+        }
+        // The environment has no order, but which of two spellings wins must not vary.
+        properties.sort_by(|a, b| a.key.cmp(&b.key));
+        self.sources.push(Source::Variables(properties));
+        self
+    }
+
+    /// Adds one `sequence.*` or `spring.*` setting. The value is taken as it is, with no
+    /// placeholders; an empty one puts the default back.
     pub fn set(mut self, key: impl AsRef<str>, value: impl ToString) -> Self {
-        self.settings = self.settings.set(key.as_ref(), value.to_string());
+        self.sources.push(Source::Code(Property::new(key.as_ref(), value.to_string(), Origin::Code)));
         self
     }
 
@@ -43,11 +74,11 @@ impl Loader {
         self
     }
 
-    /// Opens the backend that `sequence.impl` names.
+    /// Opens the backend that `sequence.impl` names. It fails with [`ErrorKind::Disabled`] if
+    /// `sequence.enabled` is false, and with [`ErrorKind::Unavailable`] if it can't connect.
     pub async fn open(&self) -> Result<Sequence> {
-        let registry = self.registry.clone().map_or_else(Registry::linked, Ok)?;
-        let context = Context::from_settings(self.settings.clone(), registry)?;
-        context.with_clock(self.clock.clone().unwrap_or_else(Clock::system)).open().await
+        let (context, listed) = self.context()?;
+        context.open().await.map_err(|error| with_origin(error, &listed))
     }
 
     /// Like [`open`](Self::open), but `None` if `sequence.enabled` is false.
@@ -58,15 +89,105 @@ impl Loader {
         }
     }
 
-    /// Opens the backend and makes it the process-wide handle, unless one is set already.
+    /// Opens the backend and makes it the process-wide handle, [`sequence_core::global`].
+    ///
+    /// If one is set already, that one is given and nothing is opened. Otherwise it is `None` if
+    /// `sequence.enabled` is false.
     pub async fn install(&self) -> Result<Option<Sequence>> {
         if let Some(installed) = sequence_core::global() {
             return Ok(Some(installed));
         }
         let Some(sequence) = self.open_if_enabled().await? else { return Ok(None) };
-        if sequence_core::set_global(sequence.clone()).is_err() {
-            sequence.shutdown().await?;
+        // Another task got there while this one connected. Its handle is good, whatever becomes of ours.
+        if sequence_core::set_global(sequence.clone()).is_err()
+            && let Err(error) = sequence.shutdown().await
+        {
+            tracing::warn!(%error, "could not shut down a spare sequence");
         }
         Ok(sequence_core::global())
+    }
+
+    /// The settings in force and where each came from, with secrets masked. It connects to nothing.
+    ///
+    /// Core and the backends in use are listed in full, with their defaults; of other backends, only
+    /// what is set. A backend's values are checked when it opens, not here.
+    ///
+    /// ```
+    /// let settings = sequence_config::Loader::new().set("sequence.timeZone", "UTC").effective()?;
+    /// let value = |key| settings.iter().find(|setting| setting.key == key)?.value.as_deref();
+    /// assert_eq!(value("sequence.time_zone"), Some("UTC"));
+    /// assert_eq!(value("sequence.timeout"), Some("5s"));
+    /// # Ok::<(), sequence_core::Error>(())
+    /// ```
+    pub fn effective(&self) -> Result<Vec<Setting>> {
+        let registry = self.backends()?;
+        let Gathered { settings, in_use } = gather::gather(profiles::arrange(&self.sources)?, &registry)?;
+        let core = settings.effective(&Registry::new()).len();
+        let mut listed = settings.effective(&registry);
+        let _checked = Context::from_settings(settings, registry)?;
+        let backends = listed.split_off(core).into_iter();
+        listed.extend(backends.filter(|setting| setting.value.is_some() || in_use.contains(&section(setting))));
+        defaults::fill(&mut listed);
+        Ok(listed)
+    }
+
+    fn backends(&self) -> Result<Registry> {
+        self.registry.clone().map_or_else(Registry::linked, Ok)
+    }
+
+    /// The context to open, and the settings that were given.
+    fn context(&self) -> Result<(Context, Vec<Setting>)> {
+        let (registry, layers) = (self.backends()?, profiles::arrange(&self.sources)?);
+        if let Some(settings) = gather::switched_off(&layers)? {
+            return Ok((Context::from_settings(settings, registry)?, Vec::new()));
+        }
+        let Gathered { settings, in_use } = gather::gather(layers, &registry)?;
+        let mut given = settings.effective(&registry);
+        given.retain(|setting| setting.value.is_some());
+        let context = Context::from_settings(settings, registry).map_err(|error| with_origin(error, &given))?;
+        check_default_is_meant(&given, &in_use)?;
+        Ok((context.with_clock(self.clock.clone().unwrap_or_else(Clock::system)), given))
+    }
+}
+
+/// The bare name that follows `sequence.`.
+fn section(setting: &Setting) -> String {
+    bare(setting.key.split('.').nth(1).unwrap_or_default())
+}
+
+/// Settings that name a database and nothing else don't mean the Redis on localhost.
+fn check_default_is_meant(given: &[Setting], in_use: &[String]) -> Result<()> {
+    if given.iter().any(|setting| matches!(section(setting).as_str(), "impl" | "redis")) {
+        return Ok(());
+    }
+    let is_place = |setting: &&Setting| setting.key.ends_with(".url") || setting.key.ends_with(".path");
+    match given.iter().filter(is_place).find(|setting| !in_use.contains(&section(setting))) {
+        Some(setting) => Err(refuse!(
+            "{} ({}) is set, but sequence.impl is not, and its default is the Redis on localhost; \
+             set sequence.impl to {} or to redis",
+            setting.key,
+            setting.origin,
+            setting.key.split('.').nth(1).unwrap_or_default(),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// A backend checks its config with no knowledge of files. If it blames a key, say where that is set.
+fn with_origin(error: Error, given: &[Setting]) -> Error {
+    if error.kind() != ErrorKind::Config {
+        return error;
+    }
+    let message = error.to_string();
+    let place = |setting: &Setting| {
+        let name = setting.key.strip_prefix("sequence.").filter(|name| name.contains('.')).unwrap_or(&setting.key);
+        let (at, _) = message
+            .match_indices(name)
+            .find(|(at, _)| !message[at + name.len()..].starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))?;
+        Some(at)
+    };
+    match given.iter().filter_map(|setting| Some((place(setting)?, &setting.origin))).min_by_key(|(at, _)| *at) {
+        Some((_, origin)) if *origin != Origin::Code && !message.contains(&origin.to_string()) => error.context(origin),
+        _ => error,
     }
 }
