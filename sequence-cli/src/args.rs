@@ -1,0 +1,152 @@
+//! The command line's grammar. The doc comments are its `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args as _, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
+use sequence_core::Date;
+
+/// Draws, reads back, inspects and raises serial numbers that never repeat.
+///
+/// Settings come from --config, then from SEQUENCE_* and SPRING_* variables, then from --set.
+/// With none that name a backend, numbers come from a SQLite file in your data folder.
+#[derive(Parser)]
+#[command(name = "sequence", version, after_help = "Exit codes: 0 done, 1 failed, 2 bad usage or settings.")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    pub(crate) sources: Sources,
+    /// Print one JSON document, with numbers as strings
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// Also show what the library logs besides warnings
+    #[arg(long, short, global = true)]
+    pub(crate) verbose: bool,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+impl Args {
+    /// `--config` and `--set` may stand on both sides of the command. They are not `global`,
+    /// because clap would then drop those before it as soon as one stands after.
+    pub(crate) fn grammar() -> clap::Command {
+        Self::command().mut_subcommands(|command| {
+            let about = command.get_about().cloned().unwrap_or_default();
+            Sources::augment_args(command).about(about)
+        })
+    }
+
+    /// Reads the process's arguments, or exits with a usage message.
+    pub(crate) fn read() -> Self {
+        let matches = Self::grammar().get_matches();
+        let mut args = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        if let Some((_, after)) = matches.subcommand() {
+            let after = Sources::from_arg_matches(after).unwrap_or_else(|error| error.exit());
+            args.sources.config.extend(after.config);
+            args.sources.set.extend(after.set);
+        }
+        args
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Sources {
+    /// A .properties, YAML or TOML file; of several, later ones win
+    #[arg(long, short, value_name = "FILE")]
+    pub(crate) config: Vec<PathBuf>,
+    /// One setting, such as sequence.redis.url=redis://cache:6379
+    // Split later, since clap would quote a malformed value, and it may be a password.
+    #[arg(long, short, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+}
+
+#[derive(Clone, Subcommand)]
+pub(crate) enum Command {
+    /// Draw serials, such as GJJ_2026122500000001
+    Generate(Generate),
+    /// Draw plain numbers: 0, 1, 2 and so on
+    Next(Next),
+    /// Read a serial back, or say what is wrong with it; needs no server
+    Parse(Parse),
+    /// List counters and worker leases; consumes no number
+    Status(Status),
+    /// Make a counter go on above NUMBER; never lowers one
+    Raise(Raise),
+    /// Check the real servers; exits 1 if a number could repeat
+    Doctor,
+    /// Show each setting and where it came from, with secrets masked
+    Config,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Generate {
+    /// Whose counter to draw from
+    pub(crate) module: String,
+    /// The label in front; may be empty
+    pub(crate) prefix: String,
+    /// How many to draw
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
+    pub(crate) count: u64,
+    /// Number documents of this date instead of today's
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub(crate) date: Option<Date>,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Next {
+    /// Whose counter to draw from
+    pub(crate) key: String,
+    /// Use the counter that starts again each day
+    #[arg(long)]
+    pub(crate) daily: bool,
+    /// How many to draw
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
+    pub(crate) count: u64,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Parse {
+    /// The module whose format the serial has
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(crate) module: String,
+    /// The serial
+    pub(crate) serial: String,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Status {
+    /// Only names that start with this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    pub(crate) prefix: String,
+    /// About how many records a page holds
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = value_parser!(u16).range(1..=10_000))]
+    pub(crate) limit: u16,
+    /// Go on where the page before left off
+    #[arg(long, allow_hyphen_values = true)]
+    pub(crate) cursor: Option<String>,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Raise {
+    /// The module or key
+    pub(crate) name: String,
+    /// The highest number that has been issued
+    #[arg(value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
+    pub(crate) number: i64,
+    /// Which counter of that name
+    #[arg(long, value_enum, default_value_t = Kind::Serial)]
+    pub(crate) kind: Kind,
+    /// A day in the period to raise, instead of today
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub(crate) date: Option<Date>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Kind {
+    /// The counter behind `generate`
+    Serial,
+    /// The counter behind `next`
+    Value,
+    /// The counter behind `next --daily`
+    Daily,
+}

@@ -1,0 +1,187 @@
+//! Which backend a command opens, where the settings leave that open.
+
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+use sequence_config::Loader;
+use sequence_core::{Origin, Registry, Setting};
+
+use crate::args::Sources;
+use crate::failure::Failure;
+use crate::output::note;
+use crate::scratch::Scratch;
+
+const IMPL: &str = "sequence.impl";
+const SQLITE_PATH: &str = "sequence.sqlite.path";
+const STORE: &str = "sequence.snowflake.store";
+const WORKER_ID: &str = "sequence.snowflake.worker_id";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Draw,
+    Parse,
+    List,
+    Raise,
+    Examine,
+    /// Opens nothing, and shows what `Draw` would open.
+    Show,
+}
+
+pub(crate) struct Choice {
+    pub(crate) loader: Loader,
+    /// What the user set.
+    given: Vec<Setting>,
+    filled_in: Vec<&'static str>,
+}
+
+impl Choice {
+    pub(crate) fn new(sources: &Sources, purpose: Purpose) -> Result<Self, Failure> {
+        let loader = loader(sources)?;
+        let has_file = !sources.config.is_empty();
+        if purpose == Purpose::Parse {
+            return Self::offline(loader, has_file);
+        }
+        let mut choice = Self::with(loader.effective()?, loader);
+        let mut backend = match choice.value(IMPL) {
+            Some(name) => name,
+            None => {
+                let (name, is_guess) = choice.infer(has_file)?;
+                if is_guess && purpose == Purpose::Raise {
+                    return Err(Failure::Usage(
+                        "raise never guesses its store; name it with --config FILE, with --set sequence.redis.url=URL \
+                         or the like, or with --set sequence.impl=sqlite for this command's own file"
+                            .to_owned(),
+                    ));
+                }
+                choice = choice.fill(IMPL, name);
+                name.to_owned()
+            }
+        };
+        if backend == "snowflake" {
+            choice = choice.for_snowflake(purpose, has_file);
+            backend =
+                choice.value(STORE).unwrap_or_else(|| if choice.filled_in(STORE) { "sqlite".into() } else { backend });
+            // Listing leases takes none, and so works while the application holds the worker id.
+            if purpose == Purpose::List {
+                choice = choice.fill(IMPL, &backend);
+            }
+        }
+        if backend == "sqlite" && choice.value(SQLITE_PATH).is_none() {
+            let path = own_file(purpose != Purpose::Show)?;
+            note(format_args!("note: using the SQLite file {path}; see --config and --set for another store"));
+            choice = choice.fill(SQLITE_PATH, &path);
+        }
+        Ok(choice)
+    }
+
+    /// Whether the command, not the user, set `key`.
+    pub(crate) fn filled_in(&self, key: &str) -> bool {
+        self.filled_in.contains(&key)
+    }
+
+    fn with(mut given: Vec<Setting>, loader: Loader) -> Self {
+        given.retain(|setting| setting.origin != Origin::Default && setting.value.is_some());
+        Self { loader, given, filled_in: Vec::new() }
+    }
+
+    fn fill(mut self, key: &'static str, value: &str) -> Self {
+        self.loader = self.loader.set(key, value);
+        self.filled_in.push(key);
+        self
+    }
+
+    /// In lower case, since it is only compared with names.
+    fn value(&self, key: &str) -> Option<String> {
+        Some(self.given.iter().find(|setting| setting.key == key)?.value.as_ref()?.trim().to_lowercase())
+    }
+
+    fn sets_any(&self, prefix: &str) -> bool {
+        self.given.iter().any(|setting| setting.key.starts_with(prefix) && !setting.key.ends_with(".enabled"))
+    }
+
+    /// The backend meant by settings with no `sequence.impl`, and whether they leave its place to a guess.
+    /// A file that the library can open means the same here.
+    fn infer(&self, has_file: bool) -> Result<(&'static str, bool), Failure> {
+        let has_redis = self.sets_any("sequence.redis.");
+        let is_for_leases = self.value(STORE).is_some() || !has_redis;
+        if !has_file && self.sets_any("sequence.snowflake.") && is_for_leases {
+            return Ok(("snowflake", false));
+        }
+        if has_redis {
+            let addresses = ["sequence.redis.url", "sequence.redis.sentinel.nodes", "sequence.redis.cluster.nodes"];
+            return Ok(("redis", !addresses.iter().any(|key| self.sets_any(key))));
+        }
+        match (self.sets_any("sequence.postgres."), self.sets_any(SQLITE_PATH)) {
+            (true, true) => Err(Failure::Usage(
+                "the settings name both PostgreSQL and SQLite; choose one with sequence.impl".to_owned(),
+            )),
+            (true, false) => Ok(("postgres", false)),
+            (false, true) => Ok(("sqlite", false)),
+            (false, false) => Ok((if has_file { "redis" } else { "sqlite" }, true)),
+        }
+    }
+
+    fn for_snowflake(self, purpose: Purpose, has_file: bool) -> Self {
+        let is_fixed = self.value(WORKER_ID).is_some_and(|id| id != "auto");
+        match (self.value(STORE), purpose) {
+            // The application may hold its fixed id this minute.
+            (Some(_), Purpose::Examine) if is_fixed => self.fill(WORKER_ID, "auto"),
+            (Some(_), _) => self,
+            // What is examined is the application's set-up, not this command's.
+            (None, Purpose::Examine) if has_file => self,
+            (None, _) if is_fixed => self,
+            // Two commands at once would both be worker 0.
+            (None, _) => self.fill(STORE, "sqlite").fill(WORKER_ID, "auto"),
+        }
+    }
+
+    /// The same formats or layout, with no server and no lease.
+    fn offline(loader: Loader, has_file: bool) -> Result<Self, Failure> {
+        // Naming a server that is never opened keeps Spring's keys from being judged.
+        let unjudged = loader.clone().set("sequence.redis.url", "unused").set("sequence.redis.database", "");
+        let settings = loader.effective().or_else(|error| unjudged.effective().map_err(|_| error))?;
+        let choice = Self::with(settings, loader);
+        let is_snowflake = match choice.value(IMPL) {
+            Some(name) if !matches!(&*name, "default" | "redis" | "sqlite" | "postgres" | "snowflake") => {
+                return Ok(choice);
+            }
+            Some(name) => name == "snowflake",
+            None => matches!(choice.infer(has_file), Ok(("snowflake", _))),
+        };
+        if is_snowflake {
+            let choice = choice.fill(IMPL, "snowflake").fill(STORE, "").fill(WORKER_ID, "0");
+            return Ok(choice
+                .fill("sequence.snowflake.datacenter_id", "0")
+                .fill("sequence.snowflake.worker_range", ""));
+        }
+        let mut choice = choice.fill(IMPL, Scratch::NAME);
+        choice.loader = choice.loader.registry(Registry::linked()?.with_store::<Scratch>(Scratch::NAME)?);
+        Ok(choice)
+    }
+}
+
+fn loader(sources: &Sources) -> Result<Loader, Failure> {
+    let loader = sources.config.iter().fold(Loader::new(), Loader::file).env();
+    sources.set.iter().try_fold(loader, |loader, setting| {
+        // What is no key is not quoted: it may be a URL with its password.
+        let is_key = |(key, _): &(&str, &str)| !key.contains("://");
+        let (key, value) = setting.split_once('=').filter(is_key).ok_or_else(|| {
+            Failure::Usage("--set takes KEY=VALUE, such as --set sequence.redis.url=redis://cache:6379".to_owned())
+        })?;
+        Ok(loader.set(key, value))
+    })
+}
+
+/// The SQLite file in the user's data folder.
+fn own_file(make_folder: bool) -> Result<String, Failure> {
+    let way_out = "name a file with --set sequence.sqlite.path=FILE";
+    let folders = etcetera::choose_base_strategy()
+        .map_err(|cause| Failure::Usage(format!("can't find your data folder: {cause}; {way_out}")))?;
+    let folder: PathBuf = folders.data_dir().join("sequence");
+    if make_folder {
+        std::fs::create_dir_all(&folder)
+            .map_err(|cause| Failure::Failed(format!("can't create {}: {cause}; {way_out}", folder.display())))?;
+    }
+    let path = folder.join("sequence.db").into_os_string().into_string();
+    path.map_err(|_| Failure::Usage(format!("the name of your data folder is not UTF-8; {way_out}")))
+}

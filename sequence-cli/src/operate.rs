@@ -1,0 +1,153 @@
+//! The commands that consume no number.
+
+use std::io::Write;
+
+use sequence_core::report::{CounterStatus, Finding, LeaseStatus, Query, Severity};
+use sequence_core::{ErrorKind, Origin, Sequence, Setting, Target};
+use serde_json::{Value, json};
+
+use crate::args::{Kind, Parse, Raise, Status};
+use crate::choose::Choice;
+use crate::failure::Failure;
+use crate::output::{Output, note};
+
+pub(crate) fn parse(sequence: &Sequence, what: &Parse, mut out: Output) -> Result<(), Failure> {
+    let parsed = sequence.parse(&what.module, &what.serial).map_err(|error| match error.kind() {
+        // A wrong serial is the answer to the question, not bad usage.
+        ErrorKind::InvalidInput => Failure::Failed(error.to_string()),
+        _ => error.into(),
+    })?;
+    let fields = [
+        ("prefix", json!(parsed.prefix)),
+        ("date", json!(parsed.date)),
+        ("number", json!(parsed.number.to_string())),
+        ("time", json!(parsed.time)),
+        ("datacenter", json!(parsed.datacenter)),
+        ("worker", json!(parsed.worker)),
+        ("sequence", json!(parsed.sequence)),
+    ];
+    let known = fields.into_iter().filter(|(_, value)| !value.is_null());
+    if out.is_json() {
+        return out.json(&known.collect());
+    }
+    out.table(
+        known.map(|(name, value)| [name.to_owned(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)]),
+    )
+}
+
+pub(crate) async fn status(sequence: &Sequence, what: Status, mut out: Output) -> Result<(), Failure> {
+    let mut query = Query::default();
+    (query.prefix, query.cursor, query.limit) = (what.prefix, what.cursor, what.limit.into());
+    let mut page = sequence.status(&query).await?;
+    page.counters.sort_by(|a, b| (&a.name, a.kind, &a.period).cmp(&(&b.name, b.kind, &b.period)));
+    if out.is_json() {
+        let counters: Value = page.counters.iter().map(counter_json).collect();
+        let leases: Value = page.leases.iter().map(lease_json).collect();
+        return out.json(&json!({ "counters": counters, "leases": leases, "next": page.next }));
+    }
+    if !page.counters.is_empty() {
+        let heading = ["KIND", "NAME", "PERIOD", "LAST", "RESERVED", "WIDTH", "STATE"].map(str::to_owned);
+        out.table([heading].into_iter().chain(page.counters.iter().map(counter_row)))?;
+    }
+    if !page.leases.is_empty() {
+        out.write_all(if page.counters.is_empty() { b"" } else { b"\n" })?;
+        let heading = ["WORKER", "STATE", "UNTIL", "HOLDER"].map(str::to_owned);
+        out.table([heading].into_iter().chain(page.leases.iter().map(lease_row)))?;
+    }
+    match page.next {
+        Some(cursor) => {
+            note(format_args!("note: there may be more; go on with --cursor '{}'", cursor.replace('\'', r"'\''")))
+        }
+        None if page.counters.is_empty() && page.leases.is_empty() => note("note: no counters or leases found"),
+        None => {}
+    }
+    Ok(())
+}
+
+fn counter_json(counter: &CounterStatus) -> Value {
+    json!({
+        "kind": counter.kind.as_str(),
+        "name": counter.name,
+        "period": counter.period,
+        "last": counter.last.to_string(),
+        "reserved": counter.reserved.to_string(),
+        "width_used": counter.width_used,
+        "blocked": counter.blocked,
+    })
+}
+
+fn counter_row(counter: &CounterStatus) -> [String; 7] {
+    [
+        counter.kind.as_str().to_owned(),
+        counter.name.clone(),
+        if counter.period.is_empty() { "-".to_owned() } else { counter.period.clone() },
+        counter.last.to_string(),
+        counter.reserved.to_string(),
+        counter.width_used.map_or_else(|| "-".to_owned(), |share| format!("{:.1}%", share * 100.0)),
+        if counter.blocked { "blocked" } else { "ok" }.to_owned(),
+    ]
+}
+
+fn lease_json(lease: &LeaseStatus) -> Value {
+    json!({ "name": lease.name, "holder": lease.holder, "until": lease.until, "live": lease.live })
+}
+
+fn lease_row(lease: &LeaseStatus) -> [String; 4] {
+    let state = if lease.live { "live" } else { "free" };
+    [lease.name.clone(), state.to_owned(), lease.until.to_string(), lease.holder.clone()]
+}
+
+pub(crate) async fn raise(sequence: &Sequence, what: Raise, mut out: Output) -> Result<(), Failure> {
+    let mut target = match what.kind {
+        Kind::Serial => Target::serial(&what.name),
+        Kind::Value => Target::value(&what.name),
+        Kind::Daily => Target::daily_value(&what.name),
+    };
+    target.date = what.date;
+    let kind = target.kind.as_str();
+    let stands = sequence.raise(target, what.number).await?;
+    if stands > what.number {
+        note(format_args!("note: the counter had already set aside numbers up to {stands}, and is never lowered"));
+    }
+    if out.is_json() {
+        return out.json(&json!({ "kind": kind, "name": what.name, "stands_at": stands.to_string() }));
+    }
+    out.table([[stands.to_string()]])
+}
+
+pub(crate) async fn doctor(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
+    let findings = sequence.doctor().await?;
+    let is_safe = findings.iter().all(|finding| finding.severity < Severity::Danger);
+    let severity = |finding: &Finding| format!("{:?}", finding.severity).to_lowercase();
+    let written = if out.is_json() {
+        let json =
+            |f: &Finding| json!({ "check": f.check, "severity": severity(f), "message": f.message, "fix": f.fix });
+        out.json(&json!({ "safe": is_safe, "findings": findings.iter().map(json).collect::<Value>() }))
+    } else {
+        out.table(findings.iter().flat_map(|finding| {
+            let fix = finding.fix.iter().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]);
+            [[severity(finding), finding.check.clone(), finding.message.clone()]].into_iter().chain(fix)
+        }))
+    };
+    // The verdict stands even if nobody read the findings.
+    if is_safe {
+        written
+    } else {
+        Err(Failure::Failed("this set-up can repeat a number; see the dangers found".to_owned()))
+    }
+}
+
+pub(crate) fn config(choice: &Choice, mut out: Output) -> Result<(), Failure> {
+    let origin = |setting: &Setting| match &setting.origin {
+        _ if choice.filled_in(&setting.key) => "chosen by this command".to_owned(),
+        Origin::Code => "--set".to_owned(),
+        origin => origin.to_string(),
+    };
+    let settings = choice.loader.effective()?;
+    if out.is_json() {
+        let json = |setting: &Setting| json!({ "key": setting.key, "value": setting.value, "origin": origin(setting) });
+        return out.json(&json!({ "settings": settings.iter().map(json).collect::<Value>() }));
+    }
+    let value = |setting: &Setting| setting.value.clone().unwrap_or_else(|| "(not set)".to_owned());
+    out.table(settings.iter().map(|setting| [setting.key.clone(), value(setting), origin(setting)]))
+}
