@@ -116,6 +116,7 @@ impl Generator {
     fn is_burst(&self, run: &Run) -> bool {
         let start = if self.spread { self.shape.scatter(self.shape.tick_of(run.first)) } else { 0 };
         run.first == run.last
+            && run.lead >= 0
             && (run.first & self.shape.sequence_mask).wrapping_sub(start) >= BURST
             && self.clock.is_system()
     }

@@ -12,7 +12,7 @@ use sequence_core::{Error, Result, Timestamp};
 /// use sequence_snowflake::Layout;
 ///
 /// let parts = Layout::TWITTER.decode(1307025659294674945)?;
-/// assert_eq!(parts.time.to_string(), "2020-09-18T18:36:15.48Z");
+/// assert_eq!(parts.time.to_string(), "2020-09-18T18:36:15.195Z");
 /// # Ok::<(), sequence_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -127,30 +127,25 @@ impl Snowflake {
     #[cold]
     fn block_for_id(&self) -> Result<i64> {
         let Inner { terms, generator, .. } = &*self.inner;
-        let mut ask = generator.first_ask();
-        let mut waited = Duration::ZERO;
+        let mut taken = generator.take(generator.first_ask());
+        // Counted, not timed: a process that was stopped has not been kept waiting by the clock.
+        let mut naps = 0;
         loop {
-            match generator.take(ask) {
+            match taken {
                 Ok(run) => return Ok(run.first as i64),
                 Err(Wait::Failed(error)) => return Err(error),
                 Err(Wait::Lease) => return Err(self.lease()?.hurry()),
-                Err(Wait::Clock) if waited >= terms.patience => return Err(self.no_room()),
+                Err(Wait::Clock) if naps > terms.patience.as_millis() => return Err(self.no_room()),
                 Err(Wait::Clock) => {}
             }
-            ask.spread = false;
-            let began = std::time::Instant::now();
-            let pause = ticker::rest_of_millisecond();
-            // The millisecond may have turned since the refusal, and the pause would then waste it.
-            if matches!(generator.check(), Err(Wait::Clock)) || generator.now() < self.last_tick() {
-                std::thread::sleep(pause);
+            // Fixed before the next try, so that a millisecond that begins meanwhile is not slept through.
+            let turn = std::time::Instant::now() + ticker::rest_of_millisecond();
+            taken = generator.take(Ask::ONE);
+            if matches!(taken, Err(Wait::Clock)) {
+                std::thread::sleep(turn.saturating_duration_since(std::time::Instant::now()));
+                naps += 1;
             }
-            // A process that was stopped while it slept has not been kept waiting by the clock.
-            waited += began.elapsed().min(2 * MILLISECOND);
         }
-    }
-
-    fn last_tick(&self) -> i64 {
-        self.word.last().map_or(0, |id| self.inner.terms.shape().tick_of(id))
     }
 
     /// The next ids, however long the clock or the lease keeps them, up to `deadline`.

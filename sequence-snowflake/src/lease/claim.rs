@@ -15,6 +15,9 @@ use crate::generator::behind;
 /// The most records that are read at once.
 const WIDEST_LOOK: usize = 32;
 
+/// How many milliseconds a coarse wall clock may trail a timer by.
+const CLOCK_GRAIN: i64 = 25;
+
 /// Someone else's lease on our fixed id, watched to tell a live holder from a crashed one.
 pub(super) struct Rival {
     record: Record,
@@ -174,7 +177,9 @@ impl Holder {
             return Ok(None);
         }
         // The range is ours already. The wait keeps the times in ids true.
-        let wait = (quiet_from - now.store).max(base - now.own - self.terms.max_rollback).clamp(0, lease);
-        Ok(Some(Grant { node, base, until, starts: Some(Instant::now() + Duration::from_millis(wait as u64)) }))
+        let too_far_behind = base - now.own - self.terms.max_rollback;
+        let catching_up = if too_far_behind > 0 { too_far_behind + CLOCK_GRAIN } else { 0 };
+        let wait = (quiet_from - now.store).max(catching_up).clamp(0, lease);
+        Ok(Some(Grant { node, base, until, starts: Some(now.at + Duration::from_millis(wait as u64)) }))
     }
 }

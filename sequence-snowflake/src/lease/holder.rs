@@ -59,6 +59,8 @@ pub(super) struct Now {
     pub(super) own: i64,
     /// The store's, or our own if it has none.
     pub(super) store: i64,
+    /// When both had been read.
+    pub(super) at: Instant,
 }
 
 impl Holder {
@@ -175,7 +177,8 @@ impl Holder {
     /// Ours is read first, so that a slow trip never makes it look ahead.
     pub(super) async fn now(&self) -> Result<Now> {
         let own = self.clock.now_millis();
-        Ok(Now { own, store: self.store.now_millis().await?.unwrap_or(own) })
+        let store = self.store.now_millis().await?.unwrap_or(own);
+        Ok(Now { own, store, at: Instant::now() })
     }
 
     /// Where a lease that begins above `base` should end.

@@ -4,6 +4,7 @@
 //! `base` and up to `high`. **No id is ever made above `high`**, and a claim starts there.
 //! Clocks only decide when it is polite to claim.
 
+mod bounded;
 mod claim;
 mod holder;
 mod namespace;
@@ -17,6 +18,7 @@ use tokio::sync::{Mutex, Notify, watch};
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use self::bounded::{Bounded, within};
 use self::holder::{Holder, Progress};
 use crate::terms::Terms;
 use crate::word::Word;
@@ -38,10 +40,11 @@ pub(crate) struct Lease {
 impl Lease {
     /// Claims a worker id and starts `word` on it, waiting out one lease if need be.
     pub(crate) async fn acquire(store: Arc<dyn Store>, terms: &Terms, clock: &Clock, word: Arc<Word>) -> Result<Lease> {
-        let mut holder = Holder::new(store.clone(), terms.clone(), clock.clone(), word)?;
+        let bounded = Arc::new(Bounded { store: store.clone(), patience: terms.patience });
+        let mut holder = Holder::new(bounded, terms.clone(), clock.clone(), word)?;
         let mut told = false;
         loop {
-            match bounded(terms.patience, holder.visit()).await {
+            match visit(&mut holder).await {
                 Ok(Progress::Serving) => break,
                 Ok(Progress::Waiting { pause, reason }) => {
                     if !std::mem::replace(&mut told, true) {
@@ -102,7 +105,7 @@ impl Lease {
 
     /// Whether the store answers, and the lease was last renewed without trouble.
     pub(crate) async fn ping(&self) -> Result<()> {
-        bounded(self.patience, self.store.get(&namespace::key())).await?;
+        within(self.patience, self.store.get(&namespace::key())).await?;
         match self.trouble() {
             // The store has just answered, so that one is over.
             Some(error) if error.kind() != ErrorKind::Unavailable => Err(error),
@@ -114,7 +117,7 @@ impl Lease {
     pub(crate) async fn release(&self) -> Result<()> {
         self.keeper.abort();
         // The lock comes once the keeper is gone, so nothing starts the word again.
-        bounded(self.patience, async { give_up(&mut *self.holder.lock().await, &*self.store).await }).await
+        within(self.patience, async { give_up(&mut *self.holder.lock().await, &*self.store).await }).await
     }
 }
 
@@ -138,7 +141,7 @@ async fn keep(holder: Arc<Mutex<Holder>>, terms: Terms, hurry: Arc<Notify>, repo
             Some(pause) => sleep(pause).await,
             None => _ = timeout(lease / 3, async { tokio::join!(hurry.notified(), sleep(BREATH)) }).await,
         }
-        let visited = bounded(terms.patience, async { holder.lock().await.visit().await }).await;
+        let visited = visit(&mut *holder.lock().await).await;
         let trouble;
         (pause, trouble) = match visited {
             Ok(Progress::Serving) => (None, None),
@@ -156,13 +159,9 @@ async fn keep(holder: Arc<Mutex<Holder>>, terms: Terms, hurry: Arc<Notify>, repo
     }
 }
 
-async fn bounded<T>(patience: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-    timeout(patience, call).await.unwrap_or_else(|_| {
-        Err(error!(
-            Unavailable,
-            "sequence.snowflake.store did not answer within sequence.timeout; check that it is up and reachable"
-        ))
-    })
+/// One visit, which ends even on a store that loses every race.
+async fn visit(holder: &mut Holder) -> Result<Progress> {
+    within(holder.terms.patience + holder.lease(), holder.visit()).await
 }
 
 /// How far ahead of the store's clock a holder's may be, in milliseconds. On a store that
