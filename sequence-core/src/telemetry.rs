@@ -7,7 +7,13 @@ use crate::Result;
 pub(crate) fn counted<T>(call: &'static str, count: usize, result: Result<T>) -> Result<T> {
     #[cfg(feature = "metrics")]
     match &result {
-        Ok(_) => metrics::counter!("sequence_numbers_total", "call" => call).increment(count as u64),
+        // A literal label makes a static key; any other would allocate on every call.
+        Ok(_) => match call {
+            "generate" => metrics::counter!("sequence_numbers_total", "call" => "generate"),
+            "next_value" => metrics::counter!("sequence_numbers_total", "call" => "next_value"),
+            _ => metrics::counter!("sequence_numbers_total", "call" => "daily_next_value"),
+        }
+        .increment(count as u64),
         Err(error) => {
             let kind = format!("{:?}", error.kind());
             metrics::counter!("sequence_errors_total", "call" => call, "kind" => kind).increment(1);
