@@ -4,6 +4,7 @@ mod clients;
 mod postgres;
 mod postgres_faults;
 mod postgres_tls;
+mod samples;
 mod sqlite;
 
 use std::fmt::Debug;
@@ -20,7 +21,7 @@ fn patient() -> Context {
 
 /// For calls that should time out.
 fn hasty() -> Context {
-    Context::new().with_timeout(Duration::from_secs(2)).unwrap()
+    Context::new().with_timeout(Duration::from_secs(3)).unwrap()
 }
 
 async fn open<S: Store + Open>(config: S::Config, context: &Context) -> Result<Sequence> {
