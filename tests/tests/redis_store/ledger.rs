@@ -33,6 +33,15 @@ async fn turning_a_ledger_on_repeats_nothing_and_stops_processes_without_it() {
 }
 
 #[tokio::test]
+async fn a_ledger_covers_every_counter_from_the_moment_it_opens() {
+    let (redis, dir) = (Redis::start(), folder());
+    open(alone(&redis)).await.next_values("idle", 100).await.unwrap();
+    let sequence = open(with_ledger(alone(&redis), &dir)).await;
+    redis.run(&["FLUSHALL"]);
+    assert!(next(&sequence, "idle").await >= 100);
+}
+
+#[tokio::test]
 async fn another_ledger_is_refused_even_after_a_flush() {
     let (redis, ours, other) = (Redis::start(), folder(), folder());
     let sequence = open(with_ledger(alone(&redis), &ours)).await;
