@@ -1,1 +1,11 @@
 //! Runnable examples.
+
+pub mod file_store;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/formats.md")]
+struct Formats;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/writing-a-backend.md")]
+struct WritingABackend;
