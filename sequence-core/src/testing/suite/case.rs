@@ -123,7 +123,8 @@ where
     F: Future<Output = Result<T>> + Send + 'static,
 {
     let mut running = JoinSet::new();
-    for handle in handles.iter().cycle().take(handles.len() * tasks).cloned() {
+    for handle in handles.iter().cycle().take(handles.len() * tasks) {
+        let handle = handle.clone();
         running.spawn(async move {
             let mut answers = Vec::new();
             for _ in 0..calls {
