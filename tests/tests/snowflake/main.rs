@@ -1,0 +1,6 @@
+//! Snowflake leases on real stores, held by real processes.
+
+mod fleet;
+mod lifecycle;
+mod node;
+mod site;
