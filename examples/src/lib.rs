@@ -9,3 +9,7 @@ struct Formats;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/writing-a-backend.md")]
 struct WritingABackend;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/snowflake.md")]
+struct Snowflake;

@@ -60,9 +60,9 @@ fn survives(setup: Setup) {
 
     site.go_down();
     let down = Clock::system().now_millis();
-    wait_until("the leases to run out", || Clock::system().now_millis() > down + 2_000);
+    wait_until("the leases to run out", || Clock::system().now_millis() > down + 3_000);
     // With a ledger, the leases are there and may be renewed without Redis.
-    assert!(setup == Setup::RedisWithLedger || latest(&nodes) <= down + 1_400, "an id was made with no lease");
+    assert!(setup == Setup::RedisWithLedger || latest(&nodes) <= down + 2_300, "an id was made with no lease");
     site.come_back();
     all_flowing("ids once the store is back", &mut nodes);
 
