@@ -5,7 +5,13 @@ use sequence_tests::{Proxy, Redis};
 
 use crate::trial::{SetUp, Trial};
 
-in_both_set_ups!(lagging_replica_promoted, cut_off_replica_promoted, two_primaries, old_primary_answers_readonly);
+in_both_set_ups!(
+    lagging_replica_promoted,
+    cut_off_replica_promoted,
+    two_primaries,
+    old_primary_answers_readonly,
+    writable_replica
+);
 
 /// The primary still counts the replica as online, so Redis alone waits for it without `min_replicas`.
 fn lagging_replica_promoted(set_up: SetUp) {
@@ -89,4 +95,24 @@ fn old_primary_answers_readonly(set_up: SetUp) {
 
     trial.assert_survived(old);
     trial.tally().assert_ordered();
+}
+
+/// It has its primary's replication id and blocks, and takes writes.
+fn writable_replica(set_up: SetUp) {
+    let primary = Redis::with(&["replica-read-only no"]);
+    let (front, replica) = (Proxy::start(primary.port()), primary.replica());
+    let trial = Trial::on(set_up, front.redis_url());
+    let old = trial.old_clients();
+    let direct = trial.client_with(&[("redis.url", &primary.url())]).load();
+
+    front.retarget(replica.port());
+    front.cut();
+    old.0.iter().for_each(|load| load.fails_with(Unavailable));
+    direct.flows();
+    trial.incr.draw(&replica);
+    trial.incr.assert_repeats_on(&primary);
+    front.retarget(primary.port());
+
+    drop(direct);
+    trial.assert_survived(old);
 }
