@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use sequence_core::ErrorKind::Unavailable;
 use sequence_tests::{Direction, Proxy, Redis, Verdict};
 
-use crate::trial::{SetUp, Trial};
+use crate::trial::{OldClients, SetUp, Trial};
 
 in_both_set_ups!(killed_with_aof, killed_without_persistence, restarted_from_an_old_snapshot, aof_tail_lost);
 
@@ -36,7 +36,8 @@ fn killed_without_persistence(set_up: SetUp) {
     let old = trial.old_clients();
     trial.incr.draw(&redis);
 
-    redis.restart();
+    redis.kill();
+    let old = recover(&trial, old, set_up == SetUp::Ledger, || redis.restart());
 
     trial.assert_loss_handled(old);
     trial.tally().assert_ordered();
@@ -52,7 +53,8 @@ fn restarted_from_an_old_snapshot(set_up: SetUp) {
     old.pass_reserved();
     trial.incr.draw(&redis);
 
-    redis.restart();
+    redis.kill();
+    let old = recover(&trial, old, set_up == SetUp::Ledger, || redis.restart());
 
     assert_eq!(redis.query::<i64>(&["GET", trial.incr.key()]), 100, "the snapshot was not loaded");
     trial.assert_loss_handled(old);
@@ -67,6 +69,7 @@ fn aof_tail_lost(set_up: SetUp) {
     let proxy = Proxy::start(redis.port());
     let trial = Trial::on(set_up, proxy.redis_url()).with("timeout", "5s");
     let old = trial.old_clients();
+    let is_covered = set_up == SetUp::Ledger || redis.has_command("WAITAOF");
     let aof = append_only_file(&redis);
     let synced = Arc::new(AtomicU64::new(0));
     let note_length = {
@@ -90,15 +93,26 @@ fn aof_tail_lost(set_up: SetUp) {
     trial.incr.draw(&redis);
     redis.kill();
     File::options().write(true).open(aof).unwrap().set_len(length).unwrap();
-    redis.restart();
-    proxy.heal();
+    let old = recover(&trial, old, is_covered, || {
+        redis.restart();
+        proxy.heal();
+    });
 
-    if redis.has_command("WAITAOF") {
+    if is_covered {
         trial.assert_survived(old);
     } else {
         trial.assert_loss_handled(old);
     }
     trial.incr.assert_repeats_on(&redis);
+}
+
+/// Where the loss is covered, the promise holds for a fresh client too. Elsewhere the alarm needs an old one.
+fn recover(trial: &Trial, old: OldClients, is_covered: bool, restart: impl FnOnce()) -> OldClients {
+    if is_covered {
+        return trial.fresh_client_first(old, restart);
+    }
+    restart();
+    old
 }
 
 fn append_only_file(redis: &Redis) -> PathBuf {

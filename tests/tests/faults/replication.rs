@@ -25,8 +25,10 @@ fn lagging_replica_promoted(set_up: SetUp) {
     trial.outrun_replica(&old);
     trial.incr.draw(&primary);
     primary.kill();
-    replica.promote();
-    front.retarget(replica.port());
+    let old = trial.fresh_client_first(old, || {
+        replica.promote();
+        front.retarget(replica.port());
+    });
 
     trial.assert_survived(old);
     trial.tally().assert_ordered();
@@ -43,13 +45,16 @@ fn cut_off_replica_promoted(set_up: SetUp) {
     trial.outrun_replica(&old);
     trial.incr.draw(&primary);
     primary.kill();
-    replica.promote();
-    front.retarget(replica.port());
-    if set_up == SetUp::Alone {
-        let refused = trial.try_client(&[]).and_then(|fresh| fresh.draw(1)).unwrap_err();
-        assert_eq!(refused.kind(), Unavailable, "the new primary has no replica yet: {refused}");
-    }
-    let _new_replica = replica.replica();
+    let old = trial.fresh_client_first(old, || {
+        replica.promote();
+        front.retarget(replica.port());
+        if set_up == SetUp::Alone {
+            let refused = trial.try_client(&[]).and_then(|fresh| fresh.draw(1)).unwrap_err();
+            assert_eq!(refused.kind(), Unavailable, "the new primary has no replica yet: {refused}");
+        }
+        primary.restart();
+        primary.follow(&replica);
+    });
 
     trial.assert_survived(old);
     trial.tally().assert_ordered();

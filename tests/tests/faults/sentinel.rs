@@ -1,6 +1,6 @@
 //! Sentinel moves the primary.
 
-use sequence_tests::Sentinel;
+use sequence_tests::{Redis, Sentinel};
 
 use crate::trial::{SetUp, Trial};
 
@@ -15,8 +15,11 @@ fn primary_killed_while_its_replica_lags(set_up: SetUp) {
     trial.outrun_replica(&old);
     trial.incr.draw(&group.servers[0]);
     group.servers[0].kill();
-    let promoted = &group.servers[group.wait_for_new_primary(0)];
-    let _new_replica = promoted.replica();
+    let (new_replica, promoted) = (Redis::start(), &group.servers[1]);
+    let old = trial.fresh_client_first(old, || {
+        group.wait_for_new_primary(0);
+        new_replica.follow(promoted);
+    });
 
     trial.assert_survived(old);
     trial.tally().assert_ordered();

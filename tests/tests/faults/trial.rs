@@ -77,6 +77,15 @@ impl Trial {
         }
     }
 
+    /// Rests the old clients while `recover` brings a primary back, so that a fresh client draws from it first.
+    /// An old one would notice that the counter went back, and mend it before the fresh one could be misled.
+    pub fn fresh_client_first(&self, old: OldClients, recover: impl FnOnce()) -> OldClients {
+        let resting = old.0.map(|load| load.client().clone());
+        recover();
+        self.client().load().flows();
+        OldClients(resting.map(|client| client.load()))
+    }
+
     /// Numbers flow for a fresh client and the old ones, none came twice, and there was no alarm.
     #[track_caller]
     pub fn assert_survived(&self, old: OldClients) {

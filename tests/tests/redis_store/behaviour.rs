@@ -56,7 +56,8 @@ async fn a_cluster_passes_the_suite_and_spreads_its_counters() {
     let cluster = Cluster::start(3, 0);
     let loader = settings().set("sequence.redis.cluster.nodes", cluster.nodes()).set("sequence.namespace", "{one}");
     let sequence = open(loader).await;
-    for name in (0..60).map(|n| format!("key{n}")).chain(["{}", "}{", "{a}b", "a{b}{c}", "{", "订单"].map(String::from)) {
+    for name in (0..60).map(|n| format!("key{n}")).chain(["{}", "}{", "{a}b", "a{b}{c}", "{", "订单"].map(String::from))
+    {
         assert_eq!(sequence.next_values(&name, 2).await.unwrap(), [0, 1]);
         assert_eq!(sequence.next_value(&name).await.unwrap(), 2);
     }

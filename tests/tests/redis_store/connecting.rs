@@ -30,10 +30,18 @@ async fn no_error_or_debug_output_shows_a_password() {
     let url = |url: String| settings().set("sequence.redis.url", url);
     let printed = [
         format!("{config:?} {store:?}"),
-        refused(url(format!("redis://:{SECRET}@127.0.0.1:{}", dead.number())).open().await, ErrorKind::Unavailable, "127.0.0.1"),
+        refused(
+            url(format!("redis://:{SECRET}@127.0.0.1:{}", dead.number())).open().await,
+            ErrorKind::Unavailable,
+            "127.0.0.1",
+        ),
         refused(url(format!("redis://:{SECRET}@127.0.0.1:port")).open().await, ErrorKind::Config, "no Redis URL"),
         refused(url(format!("http://:{SECRET}@127.0.0.1:1")).open().await, ErrorKind::Config, "no Redis URL"),
-        refused(settings().set("sequence.redis.cluster.nodes", format!(":{SECRET}@a:1")).open().await, ErrorKind::Config, "entry 1"),
+        refused(
+            settings().set("sequence.redis.cluster.nodes", format!(":{SECRET}@a:1")).open().await,
+            ErrorKind::Config,
+            "entry 1",
+        ),
     ];
     assert!(printed.iter().all(|text| !text.contains("hunter2")), "{printed:?}");
 }
@@ -64,9 +72,12 @@ async fn tls_reaches_sentinel_and_cluster_nodes() {
     let certificates = Certificates::generate();
     let server = Redis::builder().tls(&certificates);
     let (group, cluster) = (Sentinel::with(1, &server, &[]), Cluster::with(2, 0, &server));
-    let tls = || settings().set("sequence.redis.tls", true).set("sequence.redis.ca_file", certificates.ca_file().display());
+    let tls =
+        || settings().set("sequence.redis.tls", true).set("sequence.redis.ca_file", certificates.ca_file().display());
     for loader in [
-        tls().set("sequence.redis.sentinel.master", Sentinel::MASTER).set("sequence.redis.sentinel.nodes", group.nodes()),
+        tls()
+            .set("sequence.redis.sentinel.master", Sentinel::MASTER)
+            .set("sequence.redis.sentinel.nodes", group.nodes()),
         tls().set("sequence.redis.cluster.nodes", cluster.nodes()),
     ] {
         assert_eq!(apply(&open(loader).await).await, serial(1));
@@ -95,11 +106,19 @@ async fn settings_that_mistake_the_deployment_say_so() {
     let both = alone(&redis).set("sequence.redis.cluster.nodes", redis.address());
     refused(both.open().await, ErrorKind::Config, "keep one");
     refused(settings().set("sequence.redis.sentinel.master", "m").open().await, ErrorKind::Config, "sentinel.nodes");
-    refused(settings().set("sequence.redis.cluster.nodes", redis.address()).open().await, ErrorKind::Config, "no cluster");
+    refused(
+        settings().set("sequence.redis.cluster.nodes", redis.address()).open().await,
+        ErrorKind::Config,
+        "no cluster",
+    );
     let elsewhere = &cluster.servers[1 - cluster.primary_of("sequence:store")];
     refused(alone(elsewhere).open().await, ErrorKind::Config, "cluster.nodes");
     refused(alone(&redis).set("sequence.redis.ledger", "redis").open().await, ErrorKind::Config, "itself");
-    refused(alone(&redis).set("sequence.redis.ledger", "snowflake").open().await, ErrorKind::Config, "keeps no records");
+    refused(
+        alone(&redis).set("sequence.redis.ledger", "snowflake").open().await,
+        ErrorKind::Config,
+        "keeps no records",
+    );
 }
 
 #[tokio::test]

@@ -175,7 +175,11 @@ async fn shared_keys_refuse_what_they_cannot_honour() {
         refused(loader.open().await, ErrorKind::Config, part);
     }
     let tomorrow = today().tomorrow().unwrap();
-    refused(open(sharing(&redis)).await.generate_on("APPLY", "GJJ", tomorrow).await, ErrorKind::Unsupported, "only today");
+    refused(
+        open(sharing(&redis)).await.generate_on("APPLY", "GJJ", tomorrow).await,
+        ErrorKind::Unsupported,
+        "only today",
+    );
 }
 
 #[tokio::test]
