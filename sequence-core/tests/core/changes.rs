@@ -45,6 +45,18 @@ async fn another_fiscal_month_goes_on_above_where_the_years_overlap() {
 }
 
 #[tokio::test]
+async fn a_fiscal_month_of_two_rules_ago_is_not_forgotten() {
+    let world = World::at("2027-02-01T12:00Z");
+    let rules = |reset, month| Rules::new().format("{fy}{date:%m}-{seq}").reset(reset).fiscal_year_start(month);
+    assert_eq!(world.open_with(rules(Reset::Yearly, 1)).await.generate("M", "").await.unwrap(), "202702-1");
+    world.open_with(rules(Reset::Yearly, 4)).await.raise(Target::serial("M"), 0).await.unwrap();
+    let monthly = world.open_with(rules(Reset::Monthly, 4)).await;
+    monthly.raise(Target::serial("M"), 0).await.unwrap();
+    world.go_to("2028-02-01T12:00Z");
+    assert_eq!(monthly.generate("M", "").await.unwrap(), "202702-2");
+}
+
+#[tokio::test]
 async fn a_zone_further_west_returns_to_the_counter_of_yesterday() {
     let world = World::at("2026-12-25T10:00Z");
     let in_zone = |zone| dated(Reset::Daily).time_zone(zone);
