@@ -104,7 +104,6 @@ async fn a_dead_or_silent_server_is_unavailable_in_time_and_then_works_again() {
     let sequence = open(&url, &context).await.unwrap();
     let mut last = sequence.next_value("orders").await.unwrap();
     for fault in [Proxy::refuse, Proxy::black_hole, Proxy::drop_replies] {
-        assert!(join_all((0..8).map(|_| sequence.health())).await.iter().all(Result::is_ok));
         fault(&proxy);
         let started = Instant::now();
         let (drawn, opened) = tokio::join!(sequence.next_value("orders"), open(&url, &context));
@@ -117,6 +116,21 @@ async fn a_dead_or_silent_server_is_unavailable_in_time_and_then_works_again() {
         assert!(next > last);
         last = next;
     }
+}
+
+#[tokio::test]
+async fn a_pool_that_leads_to_a_vanished_host_costs_one_timeout() {
+    let server = Postgres::start();
+    let old_host = Proxy::start(server.port());
+    let name = Proxy::start(old_host.port());
+    let sequence = open(&Postgres::url_via(name.port()), &hasty()).await.unwrap();
+    assert!(join_all((0..4).map(|_| sequence.health())).await.iter().all(Result::is_ok));
+    assert!(old_host.connections() > 1);
+
+    old_host.black_hole();
+    name.retarget(server.port());
+    assert_fails(sequence.next_value("orders").await, ErrorKind::Unavailable, "sequence.timeout");
+    assert_eq!(sequence.next_value("orders").await.unwrap(), 0);
 }
 
 #[tokio::test]
