@@ -67,28 +67,38 @@ pub struct Target {
     pub name: String,
     /// A day in its period; `None` for the current period.
     pub date: Option<Date>,
+    /// Whether the module may take on the caller's reset rule.
+    pub change_rule: bool,
 }
 
 impl Target {
     /// The counter behind `generate(module, …)`.
     pub fn serial(module: impl Into<String>) -> Self {
-        Self { kind: Kind::Serial, name: module.into(), date: None }
+        Self { kind: Kind::Serial, name: module.into(), date: None, change_rule: false }
     }
 
     /// The counter behind `next_value(key)`.
     pub fn value(key: impl Into<String>) -> Self {
-        Self { kind: Kind::Value, name: key.into(), date: None }
+        Self { kind: Kind::Value, name: key.into(), date: None, change_rule: false }
     }
 
     /// The counter behind `daily_next_value(key)`.
     pub fn daily_value(key: impl Into<String>) -> Self {
-        Self { kind: Kind::DailyValue, name: key.into(), date: None }
+        Self { kind: Kind::DailyValue, name: key.into(), date: None, change_rule: false }
     }
 
     /// The same counter in the period that holds `date`.
     #[must_use]
     pub fn on(mut self, date: Date) -> Self {
         self.date = Some(date);
+        self
+    }
+
+    /// Also makes the caller's `reset` and `fiscal_year_start` the module's rule, which blocks
+    /// every process that still has the old ones. Without this, a raise under another rule is refused.
+    #[must_use]
+    pub fn changing_rule(mut self) -> Self {
+        self.change_rule = true;
         self
     }
 }

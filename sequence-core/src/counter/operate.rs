@@ -21,7 +21,9 @@ impl Engine {
             }
             (Kind::Serial, date) => {
                 let (rule, period) = (Rule::of(spec), spec.period(self.serial_time(spec, name, date)?));
-                Rule::adopt(spec, store, name, wall_time(&spec.zone, now)?, number).await?;
+                if target.change_rule {
+                    Rule::adopt(spec, store, name, wall_time(&spec.zone, now)?, number).await?;
+                }
                 number = number.max(rule.admit(store, name, period).await?);
                 period
             }

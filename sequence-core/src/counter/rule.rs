@@ -72,7 +72,7 @@ impl Rule {
                 Config,
                 "module {module:?} counts under `{}`, and these settings say `{}`, which could repeat a serial; \
                  restore the settings, or stop the processes that have the old ones and `raise` the module \
-                 with the new ones",
+                 with the new ones and --change-rule",
                 found.label,
                 self.record(0, 0).label
             ));

@@ -22,7 +22,7 @@ impl Sequence {
     /// then stands. It never lowers one.
     ///
     /// Use it to import the last number of an old system, to clear
-    /// [`DataLost`](crate::ErrorKind::DataLost), and to change a live module's reset rule.
+    /// [`DataLost`](crate::ErrorKind::DataLost), and to [change a live module's reset rule](Target::changing_rule).
     /// It can't recall blocks that other processes have prefetched.
     pub async fn raise(&self, target: Target, number: i64) -> Result<i64> {
         self.raise_under(None, &target, number).await

@@ -68,4 +68,11 @@ impl Series {
         let target = Target { date, ..Target::serial(&*self.module) };
         self.sequence.raise_under(Some(&self.spec), &target, number).await
     }
+
+    /// Makes this series' reset rule the module's, and raises its current period to at least
+    /// `number`. See [`Target::changing_rule`].
+    pub async fn change_rule(&self, number: i64) -> Result<i64> {
+        let target = Target::serial(&*self.module).changing_rule();
+        self.sequence.raise_under(Some(&self.spec), &target, number).await
+    }
 }

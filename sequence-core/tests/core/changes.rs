@@ -19,8 +19,9 @@ async fn another_reset_is_refused_until_raise_and_then_goes_on_above() {
     world.clock.step(DAY);
     old.generate_many("M", "", 7).await.unwrap();
     assert_fails(new.generate("M", "").await, ErrorKind::Config, "`raise` the module");
+    assert_fails(new.raise(Target::serial("M"), 9000).await, ErrorKind::Config, "--change-rule");
 
-    assert_eq!(new.raise(Target::serial("M"), 0).await.unwrap(), 500);
+    assert_eq!(new.raise(Target::serial("M").changing_rule(), 0).await.unwrap(), 500);
     assert_eq!(new.generate_on("M", "", date(2026, 12, 25)).await.unwrap(), "20261225-501");
     assert_fails(old.generate("M", "").await, ErrorKind::Config, "reset rule changed");
     world.go_to("2027-01-01T00:00Z");
@@ -35,7 +36,7 @@ async fn another_fiscal_month_goes_on_above_where_the_years_overlap() {
     let (old, new) = (world.open_with(from(1)).await, world.open_with(from(4)).await);
     assert_eq!(old.generate_many("M", "", 2).await.unwrap(), ["2027/1", "2027/2"]);
     assert_fails(new.generate("M", "").await, ErrorKind::Config, "fiscal_year_start = 4");
-    new.raise(Target::serial("M"), 0).await.unwrap();
+    new.raise(Target::serial("M").changing_rule(), 0).await.unwrap();
     for (time, serial) in
         [("2027-02-01T12:00Z", "2026/3"), ("2027-04-01T12:00Z", "2027/3"), ("2028-04-01T12:00Z", "2028/1")]
     {
@@ -49,9 +50,9 @@ async fn a_fiscal_month_of_two_rules_ago_is_not_forgotten() {
     let world = World::at("2027-02-01T12:00Z");
     let rules = |reset, month| Rules::new().format("{fy}{date:%m}-{seq}").reset(reset).fiscal_year_start(month);
     assert_eq!(world.open_with(rules(Reset::Yearly, 1)).await.generate("M", "").await.unwrap(), "202702-1");
-    world.open_with(rules(Reset::Yearly, 4)).await.raise(Target::serial("M"), 0).await.unwrap();
+    world.open_with(rules(Reset::Yearly, 4)).await.raise(Target::serial("M").changing_rule(), 0).await.unwrap();
     let monthly = world.open_with(rules(Reset::Monthly, 4)).await;
-    monthly.raise(Target::serial("M"), 0).await.unwrap();
+    monthly.raise(Target::serial("M").changing_rule(), 0).await.unwrap();
     world.go_to("2028-02-01T12:00Z");
     assert_eq!(monthly.generate("M", "").await.unwrap(), "202702-2");
 }
@@ -73,7 +74,7 @@ async fn a_document_dated_ahead_under_never_is_not_repeated_under_daily() {
     let (world, ahead) = (World::new(), date(2027, 6, 1));
     assert_eq!(world.open_with(dated(Reset::Never)).await.generate_on("M", "", ahead).await.unwrap(), "20270601-1");
     let daily = world.open_with(dated(Reset::Daily)).await;
-    daily.raise(Target::serial("M"), 0).await.unwrap();
+    daily.raise(Target::serial("M").changing_rule(), 0).await.unwrap();
     assert_eq!(daily.generate_on("M", "", ahead).await.unwrap(), "20270601-2");
     assert_eq!(daily.generate_on("M", "", date(2027, 7, 1)).await.unwrap(), "20270701-1");
 }
@@ -94,7 +95,7 @@ async fn no_run_of_changes_repeats_a_serial() {
             let rules = Rules::new().format(format).reset(resets[rng.usize(..resets.len())]);
             let rules = rules.fiscal_year_start([1, 4, 12][rng.usize(..3)]).time_zone(ZONES[rng.usize(..3)]);
             let sequence = world.open_with(rules).await;
-            sequence.raise(Target::serial("M"), 0).await.unwrap();
+            sequence.raise(Target::serial("M").changing_rule(), 0).await.unwrap();
             for _ in 0..8 {
                 let serial = match rng.bool() {
                     true => sequence.generate("M", "").await,

@@ -45,7 +45,7 @@ async fn a_series_shares_the_counter_and_the_reset_rule_of_its_name() {
 
     let yearly = sequence.series("M", &Rules::new().format("{date:%Y}-{seq}").reset(Reset::Yearly)).unwrap();
     assert_fails(yearly.generate("").await, ErrorKind::Config, "reset = daily");
-    yearly.raise(None, 40).await.unwrap();
+    yearly.change_rule(40).await.unwrap();
     assert_eq!(yearly.generate_many("", 2).await.unwrap(), ["2026-41", "2026-42"]);
     assert_eq!(yearly.generate_on("", date(2027, 1, 1)).await.unwrap(), "2027-1");
     sequence.shutdown().await.unwrap();
