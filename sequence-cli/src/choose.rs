@@ -53,6 +53,9 @@ impl Choice {
                             .to_owned(),
                     ));
                 }
+                if is_guess && name == "redis" {
+                    note("note: the settings name no server, so this is the default Redis, on 127.0.0.1:6379");
+                }
                 choice = choice.fill(IMPL, name);
                 name.to_owned()
             }

@@ -125,8 +125,11 @@ impl Loader {
         let core = settings.effective(&Registry::new()).len();
         let mut listed = settings.effective(&registry);
         let _checked = Context::from_settings(settings, registry)?;
-        let backends = listed.split_off(core).into_iter();
-        listed.extend(backends.filter(|setting| setting.value.is_some() || in_use.contains(&section(setting))));
+        let backends = listed.split_off(core);
+        check_impl_is_linked(&listed, &backends, &in_use)?;
+        listed.extend(
+            backends.into_iter().filter(|setting| setting.value.is_some() || in_use.contains(&section(setting))),
+        );
         defaults::fill(&mut listed);
         Ok(listed)
     }
@@ -153,6 +156,20 @@ impl Loader {
 /// The bare name that follows `sequence.`.
 fn section(setting: &Setting) -> String {
     bare(setting.key.split('.').nth(1).unwrap_or_default())
+}
+
+/// Opening finds this out by itself. A listing would otherwise pass for that of a working set-up.
+fn check_impl_is_linked(core: &[Setting], backends: &[Setting], in_use: &[String]) -> Result<()> {
+    let Some(Setting { value: Some(name), origin, .. }) = core.iter().find(|setting| setting.key == "sequence.impl")
+    else {
+        return Ok(());
+    };
+    if backends.iter().any(|setting| in_use.first() == Some(&section(setting))) {
+        return Ok(());
+    }
+    let mut linked: Vec<_> = backends.iter().filter_map(|setting| setting.key.split('.').nth(1)).collect();
+    linked.dedup();
+    Err(refuse!("unknown sequence.impl {name:?} ({origin}); linked: {}", linked.join(", ")))
 }
 
 /// Settings that name a database and nothing else don't mean the Redis on localhost.

@@ -47,6 +47,23 @@ impl Fault {
     }
 }
 
+fn line(text: &str, number: usize) -> &str {
+    text.lines().nth(number.saturating_sub(1)).unwrap_or_default()
+}
+
+/// What copying from a page leaves in a line, where a parser's own message would only puzzle.
+fn pasting_hint(line: &str) -> &'static str {
+    if line.starts_with("```") {
+        "; remove the Markdown fence"
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
+        "; the line has a no-break or wide space, so type its spaces again"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; use straight quotes"
+    } else {
+        ""
+    }
+}
+
 /// Collects a file's documents, within the limit on their size.
 struct Sink {
     path: Arc<Path>,

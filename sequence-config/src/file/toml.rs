@@ -10,7 +10,7 @@ pub(super) fn parse(text: &str, sink: &mut Sink) -> Result<(), Fault> {
     let lines = Lines(text.match_indices('\n').map(|(at, _)| at).collect());
     let root = DeTable::parse(text).map_err(|error| {
         let line = error.span().map_or(1, |span| lines.at(span.start));
-        Fault::new(line, format!("not valid TOML: {}", error.message()))
+        Fault::new(line, format!("not valid TOML: {}{}", error.message(), super::pasting_hint(super::line(text, line))))
     })?;
     Node::new(1, lines.table(root.get_ref(), 1)?)?.flatten("", sink)
 }

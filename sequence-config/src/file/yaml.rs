@@ -104,13 +104,13 @@ fn table(children: &[Node], sink: &mut Sink) -> Result<Value, Fault> {
 }
 
 fn syntax(text: &str, line: usize, cause: &str) -> Fault {
-    let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let written = super::line(text, line);
     let hint = if written.contains(": {") {
         "; put a value that starts with { in quotes"
     } else if written.trim_start_matches(' ').starts_with('\t') {
         "; indent with spaces"
     } else {
-        ""
+        super::pasting_hint(written)
     };
     // The parser quotes a stray character, which may be the first of a password.
     let cause = cause.split(": `").next().unwrap_or(cause);

@@ -32,7 +32,7 @@ pub(super) fn mentions(document: &[Property], profile: &str) -> bool {
         .any(|p| tokens(&p.text).any(|name| name == profile))
 }
 
-pub(super) fn holds(document: &[Property], active: &[String], scope: &Scope<'_>) -> Result<bool> {
+pub(crate) fn holds(document: &[Property], active: &[String], scope: &Scope<'_>) -> Result<bool> {
     if !is_conditional(document) {
         return Ok(true);
     }

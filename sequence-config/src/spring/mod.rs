@@ -1,7 +1,7 @@
 //! What a Spring Boot application would make of the same files.
 
 mod address;
-mod condition;
+pub(crate) mod condition;
 pub(crate) mod doubt;
 pub(crate) mod profiles;
 pub(crate) mod redis;

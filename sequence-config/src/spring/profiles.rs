@@ -47,7 +47,10 @@ pub(crate) fn arrange(sources: &[Source]) -> Result<Layers> {
         if named.is_empty() {
             named = scope.list(&scope.find("springprofilesdefault"))?;
         }
-        let mut doubts = Vec::new();
+        // A failed export or mount leaves an empty file.
+        let empty = parts.iter().filter(|part| part.documents.iter().all(Vec::is_empty)).filter_map(|part| part.path);
+        let mut doubts: Vec<_> =
+            empty.map(|path| Doubt::weak(format!("{} holds no settings", path.display()))).collect();
         if named.is_empty() {
             named.push("default".to_owned());
             let dormant = documents().filter(|document| condition::is_conditional(document)).flatten();
