@@ -13,3 +13,11 @@ struct WritingABackend;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/snowflake.md")]
 struct Snowflake;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/configuration.md")]
+struct Configuration;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/operations.md")]
+struct Operations;

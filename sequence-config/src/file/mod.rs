@@ -90,7 +90,9 @@ impl Sink {
     fn add(&mut self, key: &str, text: &str, line: usize, flaw: Option<&'static str>) -> Result<(), Fault> {
         self.charge(key.len() + text.len(), line)?;
         let property = Property { flaw, ..Property::new(key, text, Origin::File { path: self.path.clone(), line }) };
-        self.documents.last_mut().into_iter().for_each(|document| document.push(property.clone()));
+        if let Some(document) = self.documents.last_mut() {
+            document.push(property);
+        }
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::mask::quoted;
+use super::mask::quoted_key;
 use super::resolve::{Miss, Section};
 use super::shape::Shape;
 use super::{CORE_KEYS, Entry, Origin, Settings, squash};
@@ -20,11 +20,11 @@ impl Settings {
             if sections.iter().any(|section| section.resolve(entry).is_ok()) {
                 continue;
             }
-            let (key, origin) = (quoted(&entry.key.written), &entry.origin);
+            let (key, origin) = (quoted_key(&entry.key.written), &entry.origin);
             let advice = match judge(entry, &sections, &names) {
                 Verdict::Unlinked(name) if !matches!(origin, Origin::Variable(_)) => {
                     if unlinked.insert(squash(name)) {
-                        tracing::warn!("{key} ({origin}) is ignored: no backend {} is linked", quoted(name));
+                        tracing::warn!("{key} ({origin}) is ignored: no backend {} is linked", quoted_key(name));
                     }
                     continue;
                 }

@@ -30,13 +30,30 @@ fn without_passwords(text: &str, is_secret: bool) -> String {
         return MASK.to_owned();
     }
     let tail = if tail.is_empty() { "" } else { MASK };
-    let Some((login, host)) = head[start..].rsplit_once('@') else { return format!("{head}{tail}") };
+    let Some((login, host)) = head[start..].rsplit_once('@') else {
+        return if is_secret && !has_only_ports(&head[start..]) { MASK.to_owned() } else { format!("{head}{tail}") };
+    };
     let scheme = &head[..start];
     match login.split_once(':') {
         // With no scheme, braces mean a template, as in `{seq:4}@shop`.
         _ if start == 0 && (!login.contains(':') || login.contains("{seq")) => format!("{head}{tail}"),
         Some((user, _)) => format!("{scheme}{user}:{MASK}@{host}{tail}"),
         None => format!("{scheme}{MASK}@{host}{tail}"),
+    }
+}
+
+/// Whether each colon of an address leads a port, and not a password whose `@` is missing.
+fn has_only_ports(address: &str) -> bool {
+    let hosts = address.split(['/', '?']).next().unwrap_or_default().split(',');
+    let mut ports = hosts.filter_map(|host| host.rsplit(']').next()?.split_once(':'));
+    ports.all(|(_, port)| port.parse::<u16>().is_ok())
+}
+
+/// A key quoted for a message. In YAML's `{password:text}` the value has run into the key.
+pub(super) fn quoted_key(key: &str) -> String {
+    match key.find([':', '=', '"', '\'']) {
+        Some(at) => quoted(&format!("{}…", &key[..=at])),
+        None => quoted(key),
     }
 }
 

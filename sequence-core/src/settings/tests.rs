@@ -220,6 +220,8 @@ fn no_secret_is_shown() {
     let shown = format!("{:?} {effective:?} {}", file(&lines), refusal(&lines));
     assert!(!shown.contains("hunter2") && shown.contains("redis://app:***@db:6379/1"), "{shown}");
 
+    assert!(!refusal(&[("sequence.myBackend.pin:hunter2", "")]).contains("hunter2"));
+
     for (text, expected) in [
         ("redis://hunter2@db", "redis://***@db"),
         ("redis://:hun@ter/2@db", "redis://:***@db"),
@@ -227,6 +229,8 @@ fn no_secret_is_shown() {
         ("postgres://db/app?PASSWORD=hun&ter2", "postgres://db/app?***"),
         ("host=db password=hunter2", "***"),
         ("rediss://db:6380", "rediss://db:6380"),
+        ("postgres://[::1]:1,db/app", "postgres://[::1]:1,db/app"),
+        ("redis://app:hunter2", "***"),
     ] {
         assert_eq!(mask::shown("sequence.x.url", text, true), expected);
     }
