@@ -13,7 +13,7 @@ use crate::ticker::Ticker;
 use crate::word::Word;
 
 /// How many ids in one millisecond make a burst. Until then, each reads the clock.
-const BURST: u64 = 8;
+const BURST: u64 = 4;
 
 /// Within a burst one id in 256 still reads the clock, in case the ticker is held up.
 const STRIDE: u64 = 255;
