@@ -98,7 +98,12 @@ fn no_worker_id_is_used_under_the_grant_of_another() {
 fn losing_a_race_is_not_taken_for_a_rollback() {
     loom::model(|| {
         let (word, clock) = (started(20), Arc::new(AtomicI64::new(10)));
-        let draw = move |word: &Word| word.take(&SHAPE, Ask::ONE, || clock.fetch_add(1, Ordering::Relaxed), |_| false);
+        let now = move || {
+            let now = clock.fetch_add(1, Ordering::Relaxed);
+            thread::yield_now();
+            now
+        };
+        let draw = move |word: &Word| word.take(&SHAPE, Ask::ONE, &now, |_| false);
         let other = spawn(&word, draw.clone());
         for taken in [draw(&word), other.join().unwrap()] {
             assert!(!matches!(taken, Err(Stall::Behind(_))), "{taken:?}");

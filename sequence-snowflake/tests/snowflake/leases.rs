@@ -85,7 +85,7 @@ async fn shutdown_hands_back_the_time_that_was_not_used() {
 
 #[tokio::test(start_paused = true)]
 async fn a_second_live_claimant_is_refused_whatever_the_holders_clock_does() {
-    for (world, step) in [(World::durable(), 0), (World::durable(), -HOUR), (World::clockless(), -5_000)] {
+    for (world, step) in [(World::durable(), 0), (World::durable(), -HOUR), (World::clockless(), -HOUR)] {
         let host = world.host();
         let holder = host.open(fixed(0)).await.unwrap();
         host.clock.step(step);
