@@ -100,7 +100,10 @@ fn losing_a_race_is_not_taken_for_a_rollback() {
         let (word, clock) = (started(20), Arc::new(AtomicI64::new(10)));
         let now = move || {
             let now = clock.fetch_add(1, Ordering::Relaxed);
-            thread::yield_now();
+            // The first reader is held up, so that the other can win with a later time.
+            if now == 10 {
+                thread::yield_now();
+            }
             now
         };
         let draw = move |word: &Word| word.take(&SHAPE, Ask::ONE, &now, |_| false);

@@ -9,7 +9,7 @@ use sequence_core::testing::Suite;
 use sequence_core::{Context, ErrorKind, Open};
 use sequence_snowflake::{Snowflake, SnowflakeConfig, WorkerId};
 use sequence_sql::{SqliteConfig, SqliteStore};
-use sequence_tests::{Events, Port, wait_until};
+use sequence_tests::{Events, Port, Proxy, wait_until};
 
 use crate::node::{Node, tally};
 use crate::site::{Setup, Site};
@@ -40,6 +40,28 @@ fn a_fixed_id_refuses_a_second_process_and_outlasts_a_crash() {
                 successor.shut_down();
                 assert!(successor.ids()[0] > *holder.ids().last().unwrap(), "{setup:?}");
                 assert_eq!(tally([&holder, &successor]).1, 0);
+            });
+        }
+    });
+}
+
+#[test]
+fn after_redis_forgets_a_newcomer_outwaits_a_holder_that_cannot_know() {
+    std::thread::scope(|threads| {
+        for loss in [&["FLUSHALL"][..], &["DEL", "sequence:v1:lease:0.7:"]] {
+            threads.spawn(move || {
+                let mut site = Site::start(Setup::Redis);
+                site.set("sequence.snowflake.worker_id", 7).set("sequence.snowflake.lease", "3s");
+                let direct = site.settings.clone();
+                let proxy = Proxy::start(site.redis.as_ref().unwrap().port());
+                let holder = Node::start(&site.set("sequence.redis.url", proxy.redis_url()).settings, 0);
+                wait_until("the holder's ids", || holder.count() > 0);
+
+                proxy.refuse();
+                assert_ne!(site.redis.as_ref().unwrap().query::<String>(loss), "0");
+                let newcomer = Node::start(&direct, 0);
+                wait_until("the newcomer's ids", || newcomer.count() > 1_000);
+                assert!(newcomer.ids()[0] > *holder.ids().last().unwrap(), "{loss:?}");
             });
         }
     });
