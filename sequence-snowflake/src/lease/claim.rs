@@ -90,7 +90,7 @@ impl Holder {
     async fn claim_any(&mut self) -> Result<Grant> {
         let had = self.node;
         let mut nodes = had.into_iter().chain(self.terms.nodes().filter(move |&node| Some(node) != had));
-        // Free ids whose last holder's clock was ahead of ours are the last resort.
+        // Free ids whose last holder has used our present millisecond, or later ones, are the last resort.
         let mut ahead = Vec::new();
         let mut width = 1;
         loop {
@@ -105,7 +105,7 @@ impl Holder {
                     continue;
                 }
                 let base = self.base_after(old.as_ref(), now);
-                if base > now.own.max(self.floor) {
+                if base >= now.own && base > self.floor {
                     ahead.push((base, node, old));
                 } else if let Some(grant) = self.take(node, old, now).await? {
                     return Ok(grant);

@@ -151,7 +151,7 @@ async fn keep(holder: Arc<Mutex<Holder>>, terms: Terms, hurry: Arc<Notify>, repo
         let before = report.send_replace(trouble.clone());
         match trouble {
             Some(error) if before.as_ref().is_none_or(|before| before.kind() != error.kind()) => {
-                tracing::warn!(%error, "the Snowflake worker lease is not renewed; ids stop when it runs out");
+                tracing::warn!(%error, "can't renew or use a Snowflake worker lease; ids stop where the last one ends");
             }
             None if before.is_some() => tracing::info!("the Snowflake worker lease is in order again"),
             _ => {}

@@ -261,6 +261,16 @@ async fn dropping_the_last_clone_ends_the_renewals() {
     assert_eq!(host.calls(), calls);
 }
 
+#[tokio::test]
+async fn auto_restarts_on_a_clock_that_stands_still() {
+    let (store, context) = (MemoryStore::new(), Context::new().with_clock(ManualClock::new(at(START)).clock()));
+    for worker in 0..3 {
+        let holder = Snowflake::with_store(auto(), store.clone(), &context).await.unwrap();
+        assert_eq!(worker_of(holder.next_id().unwrap()), (0, worker));
+        holder.shutdown().await.unwrap();
+    }
+}
+
 #[test]
 fn a_generator_that_outlives_its_runtime_says_so() {
     let clock = ManualClock::new(at(START));
