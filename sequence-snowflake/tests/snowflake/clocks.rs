@@ -58,7 +58,7 @@ async fn ids_ahead_of_the_clock_advance_no_faster_than_time() {
     snowflake.next_id().unwrap();
     clock.step(-2_000);
     let began = Instant::now();
-    let last = (0..100).map(|_| snowflake.next_id().unwrap()).last().unwrap();
+    let last = (0..100).map(|_| snowflake.next_id().unwrap()).max().unwrap();
     assert_eq!(snowflake.layout().decode(last).unwrap().time, at(START + 50));
     assert!(began.elapsed() >= Duration::from_millis(48));
 }
