@@ -26,6 +26,14 @@ fn a_file_may_have_64_levels() {
 }
 
 #[test]
+fn a_key_may_have_1024_bytes() {
+    let line =
+        |bytes: usize| format!("sequence.modules.{}.start=1", "m".repeat(bytes - "sequence.modules..start".len()));
+    assert_eq!(given(&Folder::new().properties(&line(1024))).len(), 1);
+    assert_refused(&Folder::new().properties(&line(1025)), &["1024 bytes"]);
+}
+
+#[test]
 fn aliases_cannot_multiply_or_deepen_without_end() {
     let chain = |links: usize, link: &dyn Fn(usize) -> String| {
         (1..links).fold("a0: &a0 {}\n".to_owned(), |text, n| text + &format!("a{n}: &a{n} {}\n", link(n - 1)))

@@ -57,7 +57,7 @@ enum Verdict<'a> {
 
 fn judge<'a>(entry: &'a Entry, sections: &[Section<'_>], names: &[&str]) -> Verdict<'a> {
     let Some(words) = &entry.key.words else {
-        return Verdict::Wrong("a key starts with \"sequence.\" and has at most 64 parts".to_owned());
+        return Verdict::Wrong("a key starts with \"sequence.\" and has at most 64 parts and 1024 bytes".to_owned());
     };
     // From the end, so that a backend's own section speaks before its switch.
     for section in sections.iter().rev() {

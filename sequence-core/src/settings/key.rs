@@ -2,13 +2,14 @@
 
 use super::squash;
 
-/// More words than any real key has. It bounds the work of resolving one.
+/// More than any real key has. They bound the work of resolving one, and the length of a message.
 const MAX_WORDS: usize = 64;
+const MAX_BYTES: usize = 1024;
 
 #[derive(Clone)]
 pub(super) struct Key {
     pub(super) written: String,
-    /// The words after `sequence`. `None` if the key does not start so, or has too many.
+    /// The words after `sequence`. `None` if the key does not start so, or is too long.
     pub(super) words: Option<Vec<String>>,
     /// Whether it is spelled `SEQUENCE_…`, where `_` stands both within and between names.
     pub(super) variable: bool,
@@ -19,7 +20,9 @@ impl Key {
         let written = written.trim();
         let variable = written.starts_with("SEQUENCE_");
         let words = if variable { written.split('_').map(str::to_owned).collect() } else { dotted(written) };
-        let ours = words.first().is_some_and(|word| word.eq_ignore_ascii_case("sequence")) && words.len() <= MAX_WORDS;
+        let ours = words.first().is_some_and(|word| word.eq_ignore_ascii_case("sequence"))
+            && words.len() <= MAX_WORDS
+            && written.len() <= MAX_BYTES;
         Self { written: written.to_owned(), words: ours.then(|| words[1..].to_vec()), variable }
     }
 
