@@ -139,6 +139,9 @@ pub(crate) struct Raise {
     /// A day in the period to raise, instead of today
     #[arg(long, value_name = "YYYY-MM-DD")]
     pub(crate) date: Option<Date>,
+    /// Also make these settings' reset rule the module's; processes with the old one are then refused
+    #[arg(long)]
+    pub(crate) change_rule: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

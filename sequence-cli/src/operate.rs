@@ -99,6 +99,12 @@ fn lease_row(lease: &LeaseStatus) -> [String; 4] {
 
 pub(crate) async fn raise(sequence: &Sequence, what: Raise, mut out: Output) -> Result<(), Failure> {
     let mut target = match what.kind {
+        Kind::Serial if what.change_rule => Target::serial(&what.name).changing_rule(),
+        _ if what.change_rule => {
+            return Err(Failure::Usage(
+                "only a module's serials have a rule to change; leave --change-rule out".to_owned(),
+            ));
+        }
         Kind::Serial => Target::serial(&what.name),
         Kind::Value => Target::value(&what.name),
         Kind::Daily => Target::daily_value(&what.name),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sequence_core::{Origin, Registry, Result, Settings};
 
 use crate::placeholder::Scope;
-use crate::property::{Property, bare, overridden};
+use crate::property::{Property, bare, overridden, relaxed};
 use crate::spring::profiles::Layers;
 use crate::spring::redis;
 
@@ -37,7 +37,7 @@ pub(crate) fn gather(Layers { properties, doubts }: Layers, registry: &Registry)
 
     let sections = Sections::of(registry);
     let chosen = winners().find(|(property, _)| property.bare == "sequenceimpl").map(|(_, value)| value.clone());
-    let chosen = bare(chosen.transpose()?.unwrap_or_default().trim());
+    let chosen = relaxed(&chosen.transpose()?.unwrap_or_default());
     let mut in_use = vec![if matches!(chosen.as_str(), "" | "default") { "redis".to_owned() } else { chosen }];
     // A backend reaches another by naming it, as `redis.ledger` and `snowflake.store` do.
     while let Some(name) = winners()

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use sequence_core::{Origin, Result};
 
-use crate::property::{Property, last_list};
+use crate::property::{Property, last_list, relaxed};
 
 const MAX_DEPTH: usize = 16;
 /// Bytes that all expansions together may read. Placeholders can multiply like YAML aliases.
@@ -23,11 +23,6 @@ pub(crate) struct Scope<'a> {
 enum Stop {
     Unset(String),
     Flaw(&'static str),
-}
-
-/// Spring finds `redisHost` by the name `redis-host`.
-fn relaxed(name: &str) -> String {
-    name.replace(['-', '_'], "").to_ascii_lowercase()
 }
 
 impl<'a> Scope<'a> {

@@ -25,6 +25,11 @@ pub(crate) fn bare(key: &str) -> String {
     key.chars().filter(|c| !matches!(c, '.' | '-' | '_' | '[' | ']')).map(|c| c.to_ascii_lowercase()).collect()
 }
 
+/// Like [`bare`], but it keeps dots: `redis-host` is `redisHost`, and not `redis.host`.
+pub(crate) fn relaxed(name: &str) -> String {
+    name.replace(['-', '_'], "").to_ascii_lowercase()
+}
+
 /// A bare key without the index of a list item.
 fn unindexed(bare: &str) -> &str {
     bare.trim_end_matches(|c: char| c.is_ascii_digit())

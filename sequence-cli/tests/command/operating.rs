@@ -20,6 +20,20 @@ fn raise_lifts_each_kind_of_counter_and_never_lowers_one() {
 }
 
 #[test]
+fn raise_changes_a_modules_rule_only_when_told_to() {
+    let home = Home::new();
+    let monthly = "+impl=sqlite +defaults.reset=monthly";
+    home.out("generate m P -n 5");
+    home.assert_fails(&format!("raise m 0 {monthly}"), 2, "--change-rule");
+    home.assert_fails(&format!("raise m 0 --kind value --change-rule {monthly}"), 2, "leave --change-rule out");
+    assert!(home.out("generate m P").ends_with("00000006"));
+
+    home.out(&format!("raise m 0 --change-rule {monthly}"));
+    assert!(home.out(&format!("generate m P {monthly}")).ends_with("00000007"));
+    home.assert_fails("generate m P", 2, "counts under");
+}
+
+#[test]
 fn raise_never_guesses_its_store() {
     let home = Home::new();
     home.write("app.properties", "server.port=80");

@@ -109,7 +109,8 @@ fn lists_read_alike_in_every_form() {
 
 #[test]
 fn what_could_be_misread_is_refused_with_file_line_and_cause() {
-    let cases: [(&str, &[u8], &str); 20] = [
+    let cases: [(&str, &[u8], &str); 21] = [
+        ("a.properties", b"#\nsequence.impl=default.", "unknown sequence.impl"),
         ("a.yml", b"#\n```yaml\nsequence.impl: snowflake\n```", "Markdown fence"),
         ("a.toml", "#\nsequence.timeout =\u{a0}'5s'".as_bytes(), "no-break"),
         ("a.toml", "#\nsequence.impl = 'ｒｅｄｉｓ'".as_bytes(), "unknown sequence.impl"),
