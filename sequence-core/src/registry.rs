@@ -126,7 +126,11 @@ impl fmt::Debug for Registry {
 #[macro_export]
 macro_rules! register_backend {
     ($name:expr, $backend:ty $(,)?) => {
-        $crate::__private::inventory::submit! { $crate::__private::Registration::backend::<$backend>($name) }
+        // `inventory` names targets that older compilers don't know.
+        #[allow(unexpected_cfgs)]
+        const _: () = {
+            $crate::__private::inventory::submit! { $crate::__private::Registration::backend::<$backend>($name) }
+        };
     };
 }
 
@@ -137,6 +141,10 @@ macro_rules! register_backend {
 #[macro_export]
 macro_rules! register_store {
     ($name:expr, $store:ty $(,)?) => {
-        $crate::__private::inventory::submit! { $crate::__private::Registration::store::<$store>($name) }
+        // `inventory` names targets that older compilers don't know.
+        #[allow(unexpected_cfgs)]
+        const _: () = {
+            $crate::__private::inventory::submit! { $crate::__private::Registration::store::<$store>($name) }
+        };
     };
 }

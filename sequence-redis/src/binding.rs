@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sequence_core::report::Query;
-use sequence_core::store::{Entry, Kind, Record};
-use sequence_core::{Error, Result, Store};
+use sequence_core::store::{Entry, Identity, Key, Kind, Record};
+use sequence_core::{Clock, Error, Result, Store};
 
 use crate::error;
 use crate::names::{FORMAT, earliest_expiry, latest_expiry};
@@ -45,7 +45,7 @@ pub(crate) fn mismatch(bound: &str, own: &str) -> Error {
 }
 
 /// Copies what Redis recorded by itself, so that the ledger covers idle counters too.
-pub(crate) async fn copy_to(ledger: &dyn Store, rows: &Rows) -> Result<()> {
+pub(crate) async fn copy_to(ledger: &dyn Store, rows: &Rows, clock: &Clock) -> Result<()> {
     let merge = |Entry { key, record, .. }| async move {
         loop {
             let old = ledger.get(&key).await?;
@@ -63,6 +63,13 @@ pub(crate) async fn copy_to(ledger: &dyn Store, rows: &Rows) -> Result<()> {
         }
     };
     each_record(rows, merge).await?;
+    // Redis has an identity only if it ran alone. Periods that it has dropped are in no ledger.
+    let identity = Key::new(Kind::Meta, "store", "");
+    if rows.get(&identity).await?.is_some() {
+        Identity::take_over(ledger, clock).await?;
+        let name = rows.names.of(&identity);
+        rows.router.call(&name, &Request::new("DEL").arg(&name), rows.router.deadline()).await?;
+    }
     let key = &rows.names.binding;
     rows.router.call(key, &Request::new("HSET").arg(key).arg("copied").arg(1), rows.router.deadline()).await?;
     Ok(())
@@ -71,8 +78,11 @@ pub(crate) async fn copy_to(ledger: &dyn Store, rows: &Rows) -> Result<()> {
 /// Hands the namespace back from ledger `id` to Redis, with that ledger's rows if it is at hand.
 pub(crate) async fn release(rows: &Rows, id: &str, ledger: Option<&dyn Store>) -> Result<()> {
     let (bound, _) = read(rows, "", rows.router.deadline()).await?;
+    let (key, router) = (&rows.names.binding, &rows.router);
+    let released = router.call(key, &Request::new("HGET").arg(key).arg("released"), router.deadline()).await?;
     // With no ledger recorded, Redis may have been flushed: the ledger's rows are needed all the more.
-    if bound != id && !(bound.is_empty() && ledger.is_some()) {
+    let forgotten = bound.is_empty() && ledger.is_some() && decode::<Option<String>>(released)?.as_deref() != Some(id);
+    if bound != id && !forgotten {
         tracing::warn!(id, "sequence.redis.release_ledger names a ledger that Redis does not use; remove the setting");
         return Ok(());
     }
@@ -100,8 +110,8 @@ pub(crate) async fn release(rows: &Rows, id: &str, ledger: Option<&dyn Store>) -
     } else {
         tracing::warn!(id, "the ledger is released unread; `raise` any counter that Redis itself had lost");
     }
-    let key = &rows.names.binding;
-    rows.router.call(key, &Request::new("HDEL").arg(key).arg("ledger").arg("copied"), rows.router.deadline()).await?;
+    router.call(key, &Request::new("HSET").arg(key).arg("released").arg(id), router.deadline()).await?;
+    router.call(key, &Request::new("HDEL").arg(key).arg("ledger").arg("copied"), router.deadline()).await?;
     Ok(())
 }
 

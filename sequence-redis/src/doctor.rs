@@ -1,6 +1,5 @@
 //! What the real servers' settings mean for uniqueness.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
@@ -184,7 +183,7 @@ impl Shared {
             ] {
                 findings.push(Finding::ok(check, format!("with the ledger, {fault} is survived")));
             }
-            findings.push(match self.blind.load(Relaxed) || servers.iter().any(|server| !server.info_in_scripts) {
+            findings.push(match servers.iter().any(|server| !server.info_in_scripts) {
                 true => Finding::warning(
                     "permissions",
                     "INFO is denied to scripts, so each draw goes to the ledger",

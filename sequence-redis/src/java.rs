@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use sequence_core::report::Query;
-use sequence_core::store::{Draw, Entry, Key, Kind, Page, Record};
+use sequence_core::store::{Draw, Entry, Identity, Key, Kind, Page, Record};
 use sequence_core::{Context, Reset, Result, Rules, Store};
 
 use crate::net::{Fault, Request, decode, unreadable};
@@ -70,10 +71,14 @@ impl Shared {
         // A serial's key has no date, and counts today. Other days are not its business.
         let other_day = draw.dated && draw.span.as_ref().is_some_and(|span| !span.contains(&self.clock.now_millis()));
         let Some(name) = java_key(&draw.key).filter(|_| self.adopts_java && !other_day) else { return Ok(()) };
-        let found = self.java_value(&name).await?;
-        let mut watched = lock(&self.watched);
-        let Some(value) = found else { return Ok(()) };
+        let Some(value) = self.java_value(&name).await? else { return Ok(()) };
         draw.floor = draw.floor.max(value);
+        // A serial's key lasts a day, so Java counted until today, whenever we first opened this store.
+        if draw.key.kind() == Kind::Serial && !self.met_java.load(Relaxed) {
+            Identity::take_over(self.records(), &self.clock).await?;
+            self.met_java.store(true, Relaxed);
+        }
+        let mut watched = lock(&self.watched);
         if watched.len() >= MAX_WATCHED {
             watched.clear();
         }
@@ -88,6 +93,17 @@ impl Shared {
             ),
         }
         Ok(())
+    }
+
+    /// Moves `since` past the days that Java nodes may have numbered for a dated serial.
+    pub(crate) async fn java_may_have_counted_until(&self, draw: &Draw, since: i64, now: i64) -> Result<i64> {
+        let (Some(name), Some(span)) = (java_key(&draw.key), &draw.span) else { return Ok(since) };
+        let length = span.end - span.start;
+        if !(self.adopts_java && draw.dated && draw.key.kind() == Kind::Serial && length <= 25 * names::HOUR) {
+            return Ok(since);
+        }
+        // On the day of the move, a module's key may have expired before we first looked at it.
+        Ok(if self.java_value(&name).await?.is_some() { now } else { since + length })
     }
 
     /// Serves a draw from the Java key itself.

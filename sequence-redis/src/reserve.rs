@@ -66,7 +66,7 @@ impl Shared {
         }
         loop {
             let old = records.get(key).await.map_err(|error| self.blame(error))?;
-            if old.is_none() && self.ledger.is_none() {
+            if old.is_none() {
                 self.vouch(&draw, shortfall.now).await?;
             }
             let plan = draw.plan_block(old.as_ref(), shortfall.epoch, shortfall.end, size);
@@ -91,24 +91,25 @@ impl Shared {
         }
     }
 
-    /// Refuses to start a period that Redis, having no ledger, may have known and forgotten.
-    async fn vouch(&self, draw: &Draw, now: i64) -> Result<()> {
+    /// Refuses to start a past period that Redis may have known and dropped, or that Java numbered.
+    pub(crate) async fn vouch(&self, draw: &Draw, now: i64) -> Result<()> {
         if draw.span.as_ref().is_none_or(|span| span.end > now) {
             return Ok(());
         }
-        if names::earliest_expiry(&draw.key).is_some_and(|expiry| expiry <= now) {
+        if self.ledger.is_none() && names::earliest_expiry(&draw.key).is_some_and(|expiry| expiry <= now) {
             return draw.check_new(now);
         }
-        // Read afresh: a flush starts Redis's memory anew.
-        draw.check_new(Identity::of(&self.rows, &self.clock).await?.since)
+        // Read afresh: a flush, or a Java key found, moves it.
+        let since = Identity::of(self.records(), &self.clock).await?.since;
+        draw.check_new(self.java_may_have_counted_until(draw, since, now).await?)
     }
 
     /// Puts the ledger's id back after a flush, or finds that another ledger got there first.
-    async fn check_binding(self: &Arc<Self>, deadline: Instant) -> Result<()> {
+    pub(crate) async fn check_binding(self: &Arc<Self>, deadline: Instant) -> Result<()> {
         if binding::check(&self.rows, &self.ledger_id, deadline).await? && !self.copying.swap(true, Relaxed) {
             let this = self.clone();
             tokio::spawn(async move {
-                if let Err(error) = binding::copy_to(this.records(), &this.rows).await {
+                if let Err(error) = binding::copy_to(this.records(), &this.rows, &this.clock).await {
                     tracing::warn!(%error, "Redis's own rows are not yet copied to the ledger");
                 }
                 this.copying.store(false, Relaxed);

@@ -1,9 +1,9 @@
 //! [`RedisStore`]: opens the connections and sends each call to the part that serves it.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use futures_util::future::{join_all, try_join_all};
 use sequence_core::report::{Finding, Query};
@@ -27,14 +27,15 @@ pub(crate) struct Shared {
     timeout: Duration,
     /// Makes this process's epochs its own.
     pub(crate) nonce: u64,
-    /// Set when Redis denies `INFO`; draws then go straight to the ledger.
-    pub(crate) blind: AtomicBool,
+    /// When Redis was last found to deny `INFO`. Draws then go straight to the ledger.
+    pub(crate) blind: Mutex<Option<Instant>>,
     pub(crate) copying: AtomicBool,
     /// How long the last reservation took.
     pub(crate) reservation_millis: AtomicI64,
     /// The Java nodes' zone, if their keys are shared.
     pub(crate) java_zone: Option<String>,
     pub(crate) adopts_java: bool,
+    pub(crate) met_java: AtomicBool,
     pub(crate) watched: java::Watched,
 }
 
@@ -79,7 +80,7 @@ impl RedisStore {
             }
         }
         if let (true, Some(ledger)) = (binding::check(&rows, &ledger_id, rows.router.deadline()).await?, &ledger) {
-            binding::copy_to(&**ledger, &rows).await?;
+            binding::copy_to(&**ledger, &rows, context.clock()).await?;
         }
         let shared = Shared {
             rows,
@@ -88,11 +89,12 @@ impl RedisStore {
             clock: context.clock().clone(),
             timeout,
             nonce: getrandom::u64().map_err(|cause| error!(Unexpected, "no random numbers: {cause}"))?,
-            blind: AtomicBool::new(false),
+            blind: Mutex::default(),
             copying: AtomicBool::new(false),
             reservation_millis: AtomicI64::new(0),
             java_zone: context.time_zone().filter(|_| config.keys == KeyLayout::Java).map(str::to_owned),
             adopts_java: config.adopt_java,
+            met_java: AtomicBool::new(false),
             watched: java::Watched::default(),
         };
         shared.warn_at_start_up(timeout / 4).await?;

@@ -1,8 +1,7 @@
 //! Step one of the protocol: taking numbers from the block that Redis holds.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use redis::Value;
@@ -13,7 +12,7 @@ use crate::net::{back_off, decode, unreadable};
 use crate::reserve::{Block, Shortfall};
 use crate::scripts::{QUICK_TAKE, TAKE};
 use crate::store::Shared;
-use crate::{binding, error, names};
+use crate::{binding, error, lock, names};
 
 /// What `take.lua` answers.
 enum Taken {
@@ -31,7 +30,10 @@ impl Shared {
         }
         match &self.ledger {
             _ if draws.is_empty() => {}
-            Some(ledger) if self.blind.load(Relaxed) => ledger.reserve(draws).await,
+            // Once a second they go by Redis again, which keeps the ledger's id there.
+            Some(ledger) if lock(&self.blind).is_some_and(|seen| seen.elapsed() < Duration::from_secs(1)) => {
+                ledger.reserve(draws).await;
+            }
             // One script can't span slots.
             _ if self.rows.router.is_cluster() => {
                 Box::pin(join_all(draws.into_iter().map(|draw| self.serve_quickly(vec![draw])))).await;
@@ -85,7 +87,7 @@ impl Shared {
     }
 
     async fn serve_one(self: &Arc<Self>, mut draw: Draw) -> Result<i64> {
-        let mut fresh_look = draw.seen.is_none();
+        let mut fresh_look = draw.seen.is_none() || lock(&self.blind).is_some();
         if fresh_look {
             self.adopt_java(&mut draw).await?;
         }
@@ -124,11 +126,16 @@ impl Shared {
         }
     }
 
-    async fn take_from_ledger(&self, mut draw: Draw, mark: i64) -> Result<i64> {
-        if !self.blind.swap(true, Relaxed) {
+    async fn take_from_ledger(self: &Arc<Self>, mut draw: Draw, mark: i64) -> Result<i64> {
+        self.check_binding(draw.deadline).await?;
+        if lock(&self.blind).replace(Instant::now()).is_none() {
             tracing::warn!(
                 "Redis denies INFO to scripts, so numbers come straight from the ledger: as safe, but slower"
             );
+        }
+        let now = self.clock.now_millis();
+        if draw.span.as_ref().is_some_and(|span| span.end <= now) && self.records().get(&draw.key).await?.is_none() {
+            self.vouch(&draw, now).await?;
         }
         draw.floor = draw.floor.max(mark);
         draw.run(self.records()).await

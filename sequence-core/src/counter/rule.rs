@@ -5,6 +5,9 @@
 //! `{owner: the rule's code, base: until, high: floor}`: a period that starts before `until`
 //! (wall time read as UTC) overlaps one of an earlier rule, and counts from above `floor`.
 
+use std::collections::BTreeSet;
+
+use futures_util::future::try_join_all;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
@@ -117,7 +120,20 @@ impl Rule {
         loop {
             let found = new.read_or_record(store, module).await?;
             if found.owner == new.code() {
-                return Ok(());
+                // A second try may correct the number of the first.
+                let corrected = Record { high: number, ..found.clone() };
+                let needless = found.high < 0 || found.high >= number;
+                if needless || store.compare_and_swap(&key, Some(&found), &corrected).await? {
+                    return Ok(());
+                }
+                continue;
+            }
+            if number == 0 && !store.is_durable() {
+                return Err(error!(
+                    InvalidInput,
+                    "this store forgets old periods, so it can't tell how high module {module:?} has counted; \
+                     give the highest number that it has issued in any period"
+                ));
             }
             let old = Rule::from_code(found.owner.saturating_abs())
                 .ok_or_else(|| error!(Config, "a newer release set the rule of module {module:?}; upgrade this one"))?;
@@ -143,12 +159,12 @@ impl Rule {
         }
     }
 
-    /// Blocks the periods that a process may still be drawing from. Answers when the module's
-    /// last period ends, and its highest number in any.
+    /// Blocks the module's periods, which a running process may still draw from. Answers when the
+    /// last of them ends, and the highest number in any.
     async fn close_periods(self, store: &dyn Store, module: &str, now: DateTime) -> Result<(i64, i64)> {
         let current = Period::holding(now, self.reset, self.fiscal_month);
         let now = TimeZone::UTC.to_timestamp(now).map_or(0, |now| now.as_millisecond());
-        let mut counters = vec![(Key::new(Kind::Serial, module, &current.to_string()), -1)];
+        let mut counters = BTreeSet::from([Key::new(Kind::Serial, module, &current.to_string())]);
         let mut query = Query { prefix: module.to_owned(), cursor: None, limit: 10_000 };
         loop {
             let page = match store.scan(&query).await {
@@ -156,7 +172,7 @@ impl Rule {
                 page => page?,
             };
             let own = page.entries.into_iter().filter(|e| e.key.kind() == Kind::Serial && e.key.name() == module);
-            counters.extend(own.map(|entry| (entry.key, entry.record.high)));
+            counters.extend(own.map(|entry| entry.key));
             query.cursor = page.next;
             if query.cursor.is_none() {
                 break;
@@ -164,10 +180,10 @@ impl Rule {
         }
         // Another zone may be a day ahead.
         let (mut until, mut floor) = (now + if self.reset == Reset::Never { DAY } else { 0 }, -1);
-        for (key, high) in counters {
-            let end = key.period_end_utc().unwrap_or(now);
-            until = until.max(end);
-            floor = floor.max(if end > now - 2 * DAY { retire(store, &key).await? } else { high });
+        for keys in Vec::from_iter(counters).chunks(256) {
+            let highs = try_join_all(keys.iter().map(|key| retire(store, key))).await?;
+            floor = highs.into_iter().fold(floor, i64::max);
+            until = keys.iter().map(|key| key.period_end_utc().unwrap_or(now)).fold(until, i64::max);
         }
         Ok((until, floor))
     }
@@ -177,7 +193,8 @@ async fn retire(store: &dyn Store, key: &Key) -> Result<i64> {
     loop {
         let old = store.get(key).await?;
         let high = old.as_ref().map_or(-1, |old| old.high.max(if old.owner < 0 { old.base } else { -1 }));
-        if store.compare_and_swap(key, old.as_ref(), &Record::new(RETIRED, -1, high, "")).await? {
+        let retired = Record::new(RETIRED, -1, high, "");
+        if old.as_ref() == Some(&retired) || store.compare_and_swap(key, old.as_ref(), &retired).await? {
             return Ok(high);
         }
         tokio::task::yield_now().await;

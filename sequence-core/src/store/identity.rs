@@ -11,14 +11,15 @@ const RECORD_FORMAT: i64 = 1;
 pub struct Identity {
     /// Random, above 0. A copy of the store has the same id.
     pub id: i64,
-    /// When the namespace was first used, in Unix milliseconds by the store's clock.
+    /// Since when the store has seen every number of the namespace: its first use, unless it
+    /// [took over](Self::take_over) later. In Unix milliseconds, by the store's clock.
     pub since: i64,
 }
 
 impl Identity {
     /// Reads the store's identity, giving it one on first use. A newer format is refused.
     pub async fn of(store: &(impl Store + ?Sized), clock: &Clock) -> Result<Identity> {
-        let key = Key::new(Kind::Meta, "store", "");
+        let key = key();
         loop {
             match store.get(&key).await? {
                 Some(found) if found.high > RECORD_FORMAT => {
@@ -40,4 +41,20 @@ impl Identity {
             tokio::task::yield_now().await;
         }
     }
+
+    /// Records that numbers were issued elsewhere until now, so that the store stops vouching for
+    /// earlier periods of which it has no record.
+    pub async fn take_over(store: &(impl Store + ?Sized), clock: &Clock) -> Result<()> {
+        let now = store.now_millis().await?.unwrap_or_else(|| clock.now_millis());
+        while let Some(old) = store.get(&key()).await?.filter(|old| old.base < now) {
+            if store.compare_and_swap(&key(), Some(&old), &Record { base: now, ..old.clone() }).await? {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn key() -> Key {
+    Key::new(Kind::Meta, "store", "")
 }

@@ -111,3 +111,16 @@ async fn no_run_of_changes_repeats_a_serial() {
     }
     assert!(total > 300 * 32 * 3 / 4, "only {total} calls succeeded");
 }
+
+#[tokio::test]
+async fn a_change_closes_old_periods_too_and_its_number_can_be_corrected() {
+    let world = World::new();
+    let (old, new) = (world.open_with(dated(Reset::Daily)).await, world.open_with(dated(Reset::Monthly)).await);
+    old.generate("M", "").await.unwrap();
+    world.go_to("2027-01-09T00:00Z");
+    for number in [0, 700] {
+        new.raise(Target::serial("M").changing_rule(), number).await.unwrap();
+    }
+    assert_fails(old.generate_on("M", "", date(2026, 12, 25)).await, ErrorKind::Config, "reset rule changed");
+    assert_eq!(new.generate_on("M", "", date(2026, 12, 25)).await.unwrap(), "20261225-701");
+}

@@ -12,5 +12,6 @@ end
 if h[1] == ARGV[1] and not h[2] and ARGV[2] ~= '' then
   h[2], h[3] = ARGV[2], '0'
   redis.call('HSET', KEYS[1], 'ledger', h[2], 'copied', h[3])
+  redis.call('HDEL', KEYS[1], 'released')
 end
 return {h[1], h[2] or '', h[3] or '0'}

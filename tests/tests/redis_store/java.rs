@@ -206,3 +206,22 @@ async fn a_shared_key_that_falls_back_is_data_lost_until_raised() {
     assert_eq!(java_serial(&redis), serial(51));
     assert_eq!(apply(&sequence).await, serial(52));
 }
+
+#[tokio::test]
+async fn days_that_java_may_have_numbered_are_not_started_again() {
+    let (redis, dir) = (Redis::start(), folder());
+    let first_use = ManualClock::new(Timestamp::now());
+    first_use.step(-10 * 86_400_000);
+    open(with_ledger(alone(&redis), &dir).clock(first_use.clock())).await;
+    let sequence = open(with_ledger(alone(&redis), &dir)).await;
+    let on = async |module, days| sequence.generate_on(module, "X", days_ago(days)).await;
+    // The day of the first use began under Java; the next did not.
+    refused(on("QUIET", 10).await, ErrorKind::DataLost, "can't vouch");
+    on("QUIET", 9).await.unwrap();
+
+    // A live Java key shows that the first use was only a trial: for its module, and once adopted, for all.
+    java_serial(&redis);
+    refused(on("APPLY", 5).await, ErrorKind::DataLost, "can't vouch");
+    apply(&sequence).await;
+    refused(on("QUIET", 5).await, ErrorKind::DataLost, "can't vouch");
+}

@@ -1,6 +1,8 @@
 //! Turning a ledger on, refusing the wrong one, and switching.
 
-use sequence_core::{Sequence, Target};
+use sequence_core::Target;
+use sequence_core::testing::ManualClock;
+use sequence_tests::eventually;
 
 use super::*;
 
@@ -114,4 +116,40 @@ async fn an_alarm_outlasts_turning_a_ledger_on() {
     // Too low a number does not undo what the alarm knows.
     assert_eq!(new.raise(Target::value("k"), 5).await.unwrap(), 99);
     assert_eq!(next(&new, "k").await, 100);
+}
+
+#[tokio::test]
+async fn a_ledger_opened_long_ago_does_not_vouch_for_days_that_redis_counted_alone() {
+    let (redis, dir) = (Redis::start(), folder());
+    let long_ago = ManualClock::new(Timestamp::UNIX_EPOCH).clock();
+    open(with_ledger(alone(&redis), &dir).set("sequence.impl", "sqlite").clock(long_ago)).await;
+    apply(&open(alone(&redis)).await).await;
+
+    let sequence = open(with_ledger(alone(&redis), &dir)).await;
+    refused(sequence.generate_on("APPLY", "GJJ", days_ago(20)).await, ErrorKind::DataLost, "can't vouch");
+}
+
+#[tokio::test]
+async fn a_release_left_in_the_settings_clears_no_alarm() {
+    let (redis, dir) = (Redis::start(), folder());
+    next(&open(with_ledger(alone(&redis), &dir)).await, "k").await;
+    let release = with_ledger(alone(&redis), &dir).set("sequence.redis.release_ledger", ledger_id(&redis));
+    open(release.clone()).await;
+    redis.run(&["HSET", "sequence:v1:value:k:", "owner", "-1", "base", "500"]);
+    refused(open(release).await.next_value("k").await, ErrorKind::DataLost, "500");
+}
+
+#[tokio::test]
+async fn a_process_denied_info_also_puts_its_ledger_back_after_a_flush() {
+    let (redis, dir) = (Redis::with(&["user app on >pw ~* +@all -info"]), folder());
+    let login = settings().set("sequence.redis.url", format!("redis://app:pw@{}", redis.address()));
+    let sequence = open(with_ledger(login.clone(), &dir)).await;
+    next(&sequence, "k").await;
+    redis.run(&["FLUSHALL"]);
+    let bound = async || {
+        next(&sequence, "k").await;
+        redis.query::<Option<String>>(&["HGET", "sequence:store", "ledger"])
+    };
+    eventually("the ledger's id", bound).await;
+    refused(login.open().await, ErrorKind::Config, "has no ledger");
 }

@@ -24,6 +24,10 @@ fn today() -> Date {
     Timestamp::now().in_tz(&zone()).unwrap().date()
 }
 
+fn days_ago(days: usize) -> Date {
+    (0..days).fold(today(), |day, _| day.yesterday().unwrap())
+}
+
 fn serial(number: i64) -> String {
     format!("GJJ_{}{number:08}", today().strftime("%Y%m%d"))
 }

@@ -89,3 +89,17 @@ async fn health_follows_the_server() {
     redis.restart();
     sequence.health().await.unwrap();
 }
+
+#[tokio::test]
+async fn redis_alone_asks_for_the_highest_number_when_a_rule_changes() {
+    let redis = Redis::start();
+    let daily = open(alone(&redis)).await;
+    apply(&daily).await;
+    let monthly = open(alone(&redis).set("sequence.modules.APPLY.reset", "monthly")).await;
+    let change = async |number| monthly.raise(Target::serial("APPLY").changing_rule(), number).await;
+    refused(change(0).await, ErrorKind::InvalidInput, "any period");
+    assert_eq!(apply(&daily).await, serial(2));
+    change(900).await.unwrap();
+    assert_eq!(apply(&monthly).await, serial(901));
+    refused(daily.generate_many("APPLY", "GJJ", 100).await, ErrorKind::Config, "rule changed");
+}
