@@ -7,8 +7,9 @@ use sequence_snowflake::{Layout, Snowflake, SnowflakeConfig, WorkerId};
 
 /// Unix milliseconds, the ten bits of the machine, and the sequence number.
 type Parts = [u64; 3];
+type Decode = fn(u64) -> Parts;
 
-const PEERS: [(Layout, fn(u64) -> Parts); 2] = [
+const PEERS: [(Layout, Decode); 2] = [
     (Layout::TWITTER, |id| {
         let id = SnowflakeTwitterId::from_raw(id);
         [id.timestamp() + TWITTER_EPOCH.as_millis() as u64, id.machine_id(), id.sequence()]
