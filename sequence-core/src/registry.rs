@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use crate::error::error;
-use crate::settings::{self, Settings, Usage};
+use crate::settings::{self, Probe};
 use crate::{Backend, Context, Open, Result, Store};
 
 /// The backends and stores that `sequence.impl`, a ledger or a lease store can name.
@@ -21,8 +21,8 @@ pub struct Registry {
 pub struct Registration {
     pub(crate) name: &'static str,
     pub(crate) open: Opener,
-    /// Reads the entry's section without opening anything.
-    pub(crate) inspect: fn(&Settings, &str) -> Usage,
+    /// Tells which keys the entry's config type has, without opening anything.
+    pub(crate) probe: Probe,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,14 +40,14 @@ impl Registration {
         let open = Opener::Backend(|name, context| {
             Box::pin(async move { Ok(Box::new(open::<T>(name, context).await?) as Box<dyn Backend>) })
         });
-        Self { name, open, inspect: settings::inspect::<T::Config> }
+        Self { name, open, probe: settings::probe::<T::Config> }
     }
 
     pub const fn store<T: Store + Open>(name: &'static str) -> Self {
         let open = Opener::Store(|name, context| {
             Box::pin(async move { Ok(Arc::new(open::<T>(name, context).await?) as Arc<dyn Store>) })
         });
-        Self { name, open, inspect: settings::inspect::<T::Config> }
+        Self { name, open, probe: settings::probe::<T::Config> }
     }
 }
 

@@ -28,7 +28,7 @@ pub use self::effective::Setting;
 use self::key::Key;
 pub use self::origin::Origin;
 use self::resolve::Section;
-use self::shape::Probe;
+pub(crate) use self::shape::{Probe, probe};
 use crate::{Result, Rules};
 
 /// The names under `sequence.` that core reads itself.
@@ -87,14 +87,6 @@ fn on() -> bool {
     true
 }
 
-/// What a backend's config type makes of its section.
-#[derive(Debug)]
-pub(crate) struct Usage(Probe);
-
-pub(crate) fn inspect<T: DeserializeOwned>(_: &Settings, _: &str) -> Usage {
-    Usage(shape::probe::<T>)
-}
-
 /// A name without its spelling: `worker-id`, `workerId` and `WORKER_ID` are all `workerid`.
 pub(crate) fn squash(name: &str) -> String {
     name.chars().filter(|c| !matches!(c, '-' | '_')).map(|c| c.to_ascii_lowercase()).collect()
@@ -129,7 +121,7 @@ impl Settings {
     }
 
     pub(crate) fn section<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
-        self.read(Section::backend(name, shape::probe::<T>))
+        self.read(Section::backend(name, probe::<T>))
     }
 
     fn read<T: DeserializeOwned>(&self, section: Section<'_>) -> Result<T> {

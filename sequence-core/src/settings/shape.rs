@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 /// One step down into a config type.
 #[derive(Clone, Debug)]
-pub(super) enum Step {
+pub(crate) enum Step {
     Field(&'static str),
     /// A map's key.
     Name(String),
@@ -15,7 +15,7 @@ pub(super) enum Step {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Struct(&'static [&'static str]),
     Map,
     List,
@@ -27,9 +27,9 @@ pub(super) enum Shape {
     Any,
 }
 
-pub(super) type Probe = fn(&[Step]) -> Shape;
+pub(crate) type Probe = fn(&[Step]) -> Shape;
 
-pub(super) fn probe<T: DeserializeOwned>(path: &[Step]) -> Shape {
+pub(crate) fn probe<T: DeserializeOwned>(path: &[Step]) -> Shape {
     T::deserialize(Walk { path, optional: false }).map_or_else(|Found(shape)| shape, |_| Shape::Any)
 }
 
