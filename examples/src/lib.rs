@@ -3,6 +3,10 @@
 pub mod file_store;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/formats.md")]
 struct Formats;
 

@@ -1,43 +1,40 @@
 //! Takes rounds to the store.
 //!
-//! A lone caller makes the trip itself. Once callers overlap, one driver task takes every
-//! waiting round, of all counters, in each trip, and ends when none is left.
-//!
-//! Tasks run on the callers' runtimes, which may end or go idle while the handle lives on.
-//! So no new caller may depend on a task that an earlier one left behind.
+//! A lone caller makes the trip itself. Callers that overlap join a round on their counter,
+//! which the driver takes to the store, or which leaves by itself once it is full.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use tokio::runtime::Handle;
-use tokio::time::{timeout, timeout_at};
+use tokio::time::timeout;
 
 use super::lane::Lane;
-use super::round::{OpenRound, Reply, Round};
+use super::round::{OpenRound, Reply, Round, Seat};
 use crate::store::Draw;
 use crate::{ErrorKind, Result, Store, deadline, lock, telemetry};
 
-/// Counters per trip, so that no trip holds up the server for long.
-const MAX_TRIP: usize = 256;
-/// A trip that takes longer than this no longer holds back the next.
-const PATIENCE: Duration = Duration::from_millis(50);
-/// A driver that has sealed nothing for this long is taken to have stopped.
-const STALL: Duration = Duration::from_millis(200);
+/// A round of this many callers leaves at once, so that the next gathers while it travels.
+const FULL_ROUND: usize = 256;
+/// Seats are counted in steps, as a count shared by all cores costs as much as the rest of a call.
+const COUNT_STEP: usize = 8;
 
 pub(super) struct Dispatcher {
     pub(super) store: Arc<dyn Store>,
     pub(super) timeout: Duration,
     /// Lanes with an open round and none at the store.
-    ready: Mutex<VecDeque<Arc<Lane>>>,
+    pub(super) ready: Mutex<VecDeque<Arc<Lane>>>,
     /// Changed only under the `ready` lock. Two drivers at once would be harmless.
-    driving: AtomicBool,
+    pub(super) driving: AtomicBool,
     lone_caller: AtomicBool,
-    arrivals: AtomicUsize,
+    pub(super) arrivals: AtomicUsize,
     /// Grows while a driver is at work.
-    progress: AtomicUsize,
+    pub(super) progress: AtomicUsize,
     failing: AtomicBool,
 }
 
@@ -55,6 +52,22 @@ impl Dispatcher {
         })
     }
 
+    /// The common case of [`draw`](Self::draw) under load: a seat in a round that has a leader and room.
+    #[inline]
+    pub(super) fn seat(&self, lane: &Lane, count: i64, waker: &Waker) -> Option<Seat> {
+        let mut rounds = lock(&lane.rounds);
+        let open = rounds.open.as_mut().filter(|open| open.callers + 1 < FULL_ROUND)?;
+        let round = Some(open.round.clone()).filter(|round| round.is_led())?;
+        let (offset, callers) = (open.count, open.callers + 1);
+        (open.count, open.callers) = (offset + count, callers);
+        open.wakers.push(waker.clone());
+        drop(rounds);
+        if callers <= COUNT_STEP || callers % COUNT_STEP == 0 {
+            self.arrivals.fetch_add(if callers <= COUNT_STEP { 1 } else { COUNT_STEP }, Relaxed);
+        }
+        Some(Seat { round, offset })
+    }
+
     /// The first of `count` numbers in a row. A call that has waited already passes its `deadline`.
     pub(super) async fn draw(
         self: &Arc<Self>,
@@ -69,7 +82,7 @@ impl Dispatcher {
             return self.draw_alone(lane, count, dated, own_deadline()).await;
         }
 
-        let (round, offset, ready, forsaken) = {
+        let (round, offset, ready, forsaken, full) = {
             let mut rounds = lock(&lane.rounds);
             let forsaken = rounds.open.take_if(|open| open.round.is_forsaken());
             let ready = rounds.open.is_none() && rounds.sent.is_none();
@@ -79,13 +92,20 @@ impl Dispatcher {
                 count: 0,
                 callers: 0,
                 dated,
+                wakers: Vec::new(),
             });
             open.callers += 1;
             open.count += count;
-            (open.round.clone(), open.count - count, ready, forsaken)
+            let (round, offset) = (open.round.clone(), open.count - count);
+            (round, offset, ready, forsaken, rounds.open.take_if(|open| open.callers >= FULL_ROUND))
         };
-        if let Some(OpenRound { round, .. }) = forsaken {
-            round.answer(Err(deadline::missed(self.timeout)));
+        if let Some(open) = forsaken {
+            open.round.answer(Err(deadline::missed(self.timeout)));
+        }
+        if let Some(open) = full {
+            let request = self.request(lane, &open.round, open.count, open.dated);
+            drop(open);
+            self.send_off(self.trip(vec![request]));
         }
         self.arrivals.fetch_add(1, Relaxed);
         if ready {
@@ -119,54 +139,26 @@ impl Dispatcher {
         first
     }
 
-    /// Waits as the round's leader, whose timer serves all the other callers.
-    async fn keep_time(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>, own: Option<Instant>) -> Result<i64> {
-        let runtime = Handle::current();
-        let _hand_over = OnDrop(|| {
-            if !round.is_answered() {
-                round.give_up_lead();
-                let stand_in = StandIn { dispatcher: self.clone(), lane: lane.clone(), round: round.clone() };
-                runtime.spawn(stand_in.run());
-            }
-        });
-        match own.filter(|own| *own < round.deadline) {
-            Some(own) => Box::pin(deadline::until(own, self.timeout, self.watch(lane, round))).await,
-            None => self.watch(lane, round).await,
-        }
-    }
-
-    async fn watch(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>) -> Result<i64> {
-        let progress = self.progress.load(Relaxed);
-        if let Ok(first) = timeout_at(round.deadline.min(Instant::now() + STALL).into(), round.wait()).await {
-            return first;
-        }
-        self.revive(lane, progress);
-        if timeout_at(round.deadline.into(), round.wait()).await.is_err() {
-            self.finish(lane, round, Err(deadline::missed(self.timeout)));
-        }
-        round.wait().await
-    }
-
-    /// Does what a runtime that has stopped has left undone since the driver stood at `progress`.
-    fn revive(self: &Arc<Self>, lane: &Arc<Lane>, progress: usize) {
-        let overdue = lock(&lane.rounds).sent.clone().filter(|sent| sent.deadline <= Instant::now());
-        if let Some(sent) = overdue {
-            self.abandon(lane, &sent);
-        }
-        let ready = lock(&self.ready);
-        if !ready.is_empty()
-            && self.progress.compare_exchange(progress, progress.wrapping_add(1), Relaxed, Relaxed).is_ok()
-        {
-            self.driving.store(true, Release);
-            drop(ready);
-            tokio::spawn(Driver { dispatcher: self.clone(), done: false }.run());
-        }
-    }
-
-    fn request(self: &Arc<Self>, lane: &Arc<Lane>, round: &Arc<Round>, count: i64, dated: bool) -> (Draw, Reply) {
+    pub(super) fn request(
+        self: &Arc<Self>,
+        lane: &Arc<Lane>,
+        round: &Arc<Round>,
+        count: i64,
+        dated: bool,
+    ) -> (Draw, Reply) {
         let draw = lane.draw(count, dated, deadline::for_store(round.deadline, self.timeout));
         let reply = Reply::new(self.clone(), lane.clone(), round.clone(), &draw);
         (draw, reply)
+    }
+
+    pub(super) fn trip(&self, draws: Vec<(Draw, Reply)>) -> BoxFuture<'static, ()> {
+        let store = self.store.clone();
+        Box::pin(async move { telemetry::trip(store.reserve(draws)).await })
+    }
+
+    /// Lets a trip go on by itself.
+    pub(super) fn send_off(&self, trip: BoxFuture<'static, ()>) {
+        tokio::spawn(timeout(self.timeout, trip));
     }
 
     /// Answers a round and lets the lane's next one go.
@@ -210,115 +202,6 @@ impl Dispatcher {
                 tracing::warn!(%counter, %error, "the store gave no number");
             }
             _ => {}
-        }
-    }
-
-    fn enqueue(self: &Arc<Self>, lane: &Arc<Lane>, runtime: &Handle) {
-        let mut ready = lock(&self.ready);
-        ready.push_back(lane.clone());
-        if !self.driving.swap(true, AcqRel) {
-            drop(ready);
-            runtime.spawn(Driver { dispatcher: self.clone(), done: false }.run());
-        }
-    }
-
-    fn stop_driving(&self) {
-        let _ready = lock(&self.ready);
-        self.driving.store(false, Release);
-    }
-
-    /// Seals the waiting rounds. With none waiting, it answers `None` and the driver must end.
-    fn seal(self: &Arc<Self>) -> Option<(Vec<(Draw, Reply)>, usize)> {
-        let lanes: Vec<_> = {
-            let mut ready = lock(&self.ready);
-            if ready.is_empty() {
-                self.driving.store(false, Release);
-                return None;
-            }
-            self.progress.fetch_add(1, Relaxed);
-            let taken = ready.len().min(MAX_TRIP);
-            ready.drain(..taken).collect()
-        };
-        let (mut draws, mut callers) = (Vec::with_capacity(lanes.len()), 0);
-        for lane in &lanes {
-            let mut rounds = lock(&lane.rounds);
-            if rounds.sent.is_none()
-                && let Some(open) = rounds.open.take()
-            {
-                rounds.sent = Some(open.round.clone());
-                drop(rounds);
-                callers += open.callers;
-                draws.push(self.request(lane, &open.round, open.count, open.dated));
-            }
-        }
-        Some((draws, callers))
-    }
-
-    /// Gives the callers just served the chance to ask again, so that one trip carries them all.
-    async fn gather(&self, served: usize) {
-        let start = self.arrivals.load(Relaxed);
-        let mut arrived = 0;
-        while arrived < served && lock(&self.ready).len() < MAX_TRIP {
-            tokio::task::yield_now().await;
-            let now = self.arrivals.load(Relaxed).wrapping_sub(start);
-            if now == arrived {
-                return;
-            }
-            arrived = now;
-        }
-    }
-}
-
-/// Keeps a round's time after its leader has left. If its runtime ends, so does the round.
-struct StandIn {
-    dispatcher: Arc<Dispatcher>,
-    lane: Arc<Lane>,
-    round: Arc<Round>,
-}
-
-impl StandIn {
-    async fn run(self) {
-        let _ = self.dispatcher.watch(&self.lane, &self.round).await;
-    }
-}
-
-impl Drop for StandIn {
-    fn drop(&mut self) {
-        if !self.round.is_answered() {
-            self.dispatcher.abandon(&self.lane, &self.round);
-        }
-    }
-}
-
-struct Driver {
-    dispatcher: Arc<Dispatcher>,
-    done: bool,
-}
-
-impl Driver {
-    async fn run(mut self) {
-        let dispatcher = &self.dispatcher;
-        while let Some((draws, callers)) = dispatcher.seal() {
-            if draws.is_empty() {
-                continue;
-            }
-            let store = dispatcher.store.clone();
-            let mut trip = Box::pin(async move { telemetry::trip(store.reserve(draws)).await });
-            if timeout(PATIENCE, &mut trip).await.is_err() {
-                tokio::spawn(timeout(dispatcher.timeout, trip));
-            } else {
-                dispatcher.gather(callers).await;
-            }
-        }
-        self.done = true;
-    }
-}
-
-impl Drop for Driver {
-    /// The runtime shut down, or the store panicked.
-    fn drop(&mut self) {
-        if !self.done {
-            self.dispatcher.stop_driving();
         }
     }
 }

@@ -27,11 +27,24 @@ pub(crate) struct Lane {
     pub(super) admitted: OnceCell<i64>,
     /// The highest number the store has answered; -1 before the first.
     pub(super) seen: AtomicI64,
-    pub(super) rounds: Mutex<Rounds>,
+    /// On a cache line of its own: every caller writes it, and reads the fields around it.
+    pub(super) rounds: Padded<Mutex<Rounds>>,
     pub(crate) block: Block,
-    pub(super) warned_of_width: AtomicBool,
+    warned_of_width: AtomicBool,
     pub(super) warned_of_loss: AtomicBool,
     used: AtomicBool,
+}
+
+#[derive(Debug, Default)]
+#[repr(align(64))]
+pub(super) struct Padded<T>(T);
+
+impl<T> std::ops::Deref for Padded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
 }
 
 impl Lane {
@@ -44,12 +57,17 @@ impl Lane {
             limit: id.limit,
             admitted: OnceCell::new(),
             seen: AtomicI64::new(-1),
-            rounds: Mutex::default(),
+            rounds: Padded::default(),
             block: Block::default(),
             warned_of_width: AtomicBool::new(false),
             warned_of_loss: AtomicBool::new(false),
             used: AtomicBool::new(true),
         }
+    }
+
+    /// The counter's key, the first time only.
+    pub(super) fn first_warning_of_width(&self) -> Option<Key> {
+        (!self.warned_of_width.load(Relaxed) && !self.warned_of_width.swap(true, Relaxed)).then(|| self.key.clone())
     }
 
     pub(super) fn draw(&self, count: i64, dated: bool, deadline: Instant) -> Draw {

@@ -4,22 +4,29 @@
 //! numbers from the lane's prefetched block or through the [`Dispatcher`].
 
 mod dispatch;
+mod driver;
 mod lane;
+mod leader;
 mod operate;
 mod prefetch;
 mod round;
 mod rule;
 mod spec;
 
+use std::future::poll_fn;
+use std::hash::Hash;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Poll, Waker};
+use std::time::Instant;
 
 use jiff::civil::{Date, DateTime};
+use papaya::Equivalent;
 
 use self::dispatch::Dispatcher;
 pub(crate) use self::lane::Lane;
 use self::lane::{LaneId, Lanes};
 pub use self::round::Reply;
+use self::round::Seat;
 use self::rule::Rule;
 pub(crate) use self::spec::Spec;
 use self::spec::{Specs, YEARS, wall_time};
@@ -100,38 +107,52 @@ impl Engine {
         count: i64,
     ) -> Result<(DateTime, i64)> {
         let id = serial_lane(spec, module, at);
-        let (first, full) = match self.take_dated(spec, id, date, count) {
-            Ok(first) => (first, None),
-            Err(lane) => {
-                let lane =
-                    lane.unwrap_or_else(|| self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(&spec.zone))));
-                (self.draw(&lane, spec, count, date.is_some()).await?, Some(lane))
-            }
-        };
+        let make = || self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(&spec.zone)));
+        let first = self.numbers(&self.dated, &id, make, spec, count, date.is_some()).await?;
         if let Some(capacity) = spec.capacity
             && first + (count - 1) > capacity - (capacity + 1) / 10
-            && let Some(lane) = full.or_else(|| self.dated.with(&id, Arc::clone))
-            && !lane.warned_of_width.swap(true, Relaxed)
+            && let Some(Some(key)) = self.dated.with(&id, |lane| lane.first_warning_of_width())
         {
-            tracing::warn!(counter = %lane.key, capacity, "90% of the serial's width is used; widen {{seq}} in its format");
+            tracing::warn!(counter = %key, capacity, "90% of the serial's width is used; widen {{seq}} in its format");
         }
         Ok((at, first))
     }
 
-    /// Takes from the prefetched block, or answers the lane to draw through, if there is one yet.
+    /// The first of `count` numbers from the lane `id`, which `make` adds if it is new.
     #[inline]
-    fn take_dated(
+    async fn numbers<Id: Hash + Eq>(
         &self,
+        lanes: &Lanes<Id>,
+        id: &(impl Equivalent<Id> + Hash + ?Sized),
+        make: impl FnOnce() -> Arc<Lane>,
         spec: &Spec,
-        id: LaneId<&str>,
-        date: Option<Date>,
         count: i64,
-    ) -> Result<i64, Option<Arc<Lane>>> {
-        let take = |lane: &Arc<Lane>| {
-            let first = (spec.prefetch && date.is_none()).then(|| lane.block.take(count)).flatten();
-            first.ok_or_else(|| Some(lane.clone()))
+        dated: bool,
+    ) -> Result<i64> {
+        enum Found {
+            Number(i64),
+            Seat(Seat),
+            Lane(Arc<Lane>),
+        }
+        // The first two take no reference to the lane, whose count all cores would fight over.
+        let find = |lane: &Arc<Lane>, waker: &Waker| {
+            let quick = match spec.prefetch {
+                _ if dated => None,
+                true => lane.block.take(count).map(Found::Number),
+                false => self.dispatcher.seat(lane, count, waker).map(Found::Seat),
+            };
+            quick.unwrap_or_else(|| Found::Lane(lane.clone()))
         };
-        self.dated.with(&id, take).unwrap_or(Err(None))
+        let (lane, until) = match poll_fn(|task| Poll::Ready(lanes.with(id, |lane| find(lane, task.waker())))).await {
+            Some(Found::Number(first)) => return Ok(first),
+            Some(Found::Seat(seat)) => match seat.wait().await {
+                Err(error) if error.kind() == ErrorKind::Exhausted => (make(), Some(seat.round.deadline)),
+                first => return first,
+            },
+            Some(Found::Lane(lane)) => (lane, None),
+            None => (make(), None),
+        };
+        Box::pin(self.draw(&lane, spec, count, dated, until)).await
     }
 
     #[inline]
@@ -164,30 +185,31 @@ impl Engine {
         })
     }
 
-    pub(crate) async fn values(&self, lane: &Arc<Lane>, count: i64) -> Result<i64> {
-        self.draw(lane, self.spec(lane.key.name()), count, false).await
+    pub(crate) async fn values(&self, key: &str, count: i64) -> Result<i64> {
+        self.numbers(&self.values, key, || self.value_lane(key), self.spec(key), count, false).await
     }
 
     pub(crate) async fn daily_values(&self, key: &str, count: i64) -> Result<(Date, i64)> {
         let (spec, zone) = (self.spec(key), &self.specs.zone);
         let at = wall_time(zone, self.clock.now_millis())?;
         let id = value_lane(spec, Kind::DailyValue, key, Period::holding(at, Reset::Daily, 1));
-        let first = match self.take_dated(spec, id, None, count) {
-            Ok(first) => first,
-            Err(lane) => {
-                let lane = lane.unwrap_or_else(|| self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(zone))));
-                self.draw(&lane, spec, count, false).await?
-            }
-        };
+        let make = || self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(zone)));
+        let first = self.numbers(&self.dated, &id, make, spec, count, false).await?;
         Ok((at.date(), first))
     }
 
-    async fn draw(&self, lane: &Arc<Lane>, spec: &Spec, count: i64, dated: bool) -> Result<i64> {
+    async fn draw(
+        &self,
+        lane: &Arc<Lane>,
+        spec: &Spec,
+        count: i64,
+        dated: bool,
+        mut until: Option<Instant>,
+    ) -> Result<i64> {
         let timeout = self.dispatcher.timeout;
-        let mut until = None;
         if !lane.admitted.initialized() {
             let admission = lane.admitted.get_or_try_init(|| self.admit(lane, spec, dated));
-            Box::pin(deadline::until(*until.insert(deadline::after(timeout)), timeout, admission)).await?;
+            Box::pin(deadline::until(*until.get_or_insert(deadline::after(timeout)), timeout, admission)).await?;
         }
         if spec.prefetch && !dated {
             let until = until.unwrap_or_else(|| deadline::after(timeout));
@@ -198,7 +220,7 @@ impl Engine {
 
     /// Checks, before this process first draws from a period, that doing so repeats nothing.
     async fn admit(&self, lane: &Lane, spec: &Spec, dated: bool) -> Result<i64> {
-        if let Err(refusal) = lane.draw(1, dated, std::time::Instant::now()).check_new(self.since) {
+        if let Err(refusal) = lane.draw(1, dated, Instant::now()).check_new(self.since) {
             self.store().get(&lane.key).await?.ok_or(refusal)?;
         }
         match lane.key.kind() {

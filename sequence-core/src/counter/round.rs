@@ -15,7 +15,7 @@ use crate::error::error;
 use crate::store::Draw;
 use crate::{Result, lock};
 
-/// A lane has at most one round gathering callers and one at the store.
+/// A lane has at most one round gathering callers, and one that the driver took to the store.
 #[derive(Debug, Default)]
 pub(super) struct Rounds {
     pub(super) open: Option<OpenRound>,
@@ -30,6 +30,37 @@ pub(super) struct OpenRound {
     pub(super) count: i64,
     pub(super) callers: usize,
     pub(super) dated: bool,
+    /// Those of the [`Seat`]s, kept here so that joining takes one lock.
+    pub(super) wakers: Vec<Waker>,
+}
+
+impl Drop for OpenRound {
+    fn drop(&mut self) {
+        let mut wakers = lock(&self.round.wakers);
+        if self.round.is_answered() {
+            drop(wakers);
+            self.wakers.drain(..).for_each(Waker::wake);
+        } else {
+            wakers.append(&mut self.wakers);
+        }
+    }
+}
+
+/// A place in a round that another caller leads. Its task's waker is registered already.
+pub(super) struct Seat {
+    pub(super) round: Arc<Round>,
+    pub(super) offset: i64,
+}
+
+impl Seat {
+    /// The seat's first number.
+    #[inline]
+    pub(super) async fn wait(&self) -> Result<i64> {
+        let mut polled = false;
+        std::future::poll_fn(|_| if std::mem::replace(&mut polled, true) { Poll::Ready(()) } else { Poll::Pending })
+            .await;
+        Ok(self.round.wait().await? + self.offset)
+    }
 }
 
 #[derive(Debug)]
@@ -53,6 +84,10 @@ impl Round {
 
     pub(super) fn give_up_lead(&self) {
         self.leaderless.store(true, Relaxed);
+    }
+
+    pub(super) fn is_led(&self) -> bool {
+        !self.leaderless.load(Relaxed)
     }
 
     /// Whether the round had no leader, and this caller is now the one.

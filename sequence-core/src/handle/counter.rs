@@ -12,7 +12,7 @@ use crate::telemetry::counted;
 pub struct Counter {
     sequence: Sequence,
     key: Arc<str>,
-    /// `None` on a backend that is no store.
+    /// Holding it keeps it in the engine's table. `None` on a backend that is no store.
     lane: Option<Arc<Lane>>,
 }
 
@@ -39,14 +39,7 @@ impl Counter {
         };
         match at_hand {
             Some(value) => counted("next_value", 1, Ok(value)),
-            None => Box::pin(self.wait_for_value()).await,
-        }
-    }
-
-    async fn wait_for_value(&self) -> Result<i64> {
-        match (self.sequence.source(), &self.lane) {
-            (Ok(Source::Store(engine)), Some(lane)) => counted("next_value", 1, engine.values(lane, 1).await),
-            _ => self.sequence.next_value(&self.key).await,
+            None => Box::pin(self.sequence.next_value(&self.key)).await,
         }
     }
 }

@@ -59,7 +59,7 @@ impl Sequence {
         let value = async {
             check_name("key", key)?;
             match self.source()? {
-                Source::Store(engine) => engine.values(&engine.value_lane(key), 1).await,
+                Source::Store(engine) => engine.values(key, 1).await,
                 Source::Backend(backend) => match backend.try_next_value(key) {
                     Some(value) => Ok(value),
                     None => self.bounded(backend.next_value(key)).await,
@@ -77,7 +77,7 @@ impl Sequence {
             match self.source()? {
                 _ if count == 0 => Ok(Vec::new()),
                 Source::Store(engine) => {
-                    let first = engine.values(&engine.value_lane(key), count as i64).await?;
+                    let first = engine.values(key, count as i64).await?;
                     Ok(run_of(first, count).collect())
                 }
                 Source::Backend(backend) => self.batch(count, backend.next_values(key, count)).await,

@@ -41,9 +41,9 @@ impl Settings {
 
     /// Core's, then each backend's switch and own section.
     pub(super) fn sections(&self, registry: &Registry) -> Vec<Section<'static>> {
-        let backends = registry.entries().flat_map(|entry| {
-            [Section::switch(entry.name), Section::backend(entry.name, entry.probe)]
-        });
+        let backends = registry
+            .entries()
+            .flat_map(|entry| [Section::switch(entry.name), Section::backend(entry.name, entry.probe)]);
         std::iter::once(Section::core()).chain(backends).collect()
     }
 }

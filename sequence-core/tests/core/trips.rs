@@ -19,6 +19,20 @@ async fn two_hundred_callers_on_a_new_key_get_the_first_numbers_in_a_few_trips()
 }
 
 #[tokio::test]
+async fn full_rounds_leave_while_another_is_at_the_store() {
+    let world = World::new();
+    let sequence = world.open().await;
+    world.store.set(Mode::Hung);
+    let callers = Vec::from_iter((0..601).map(|_| begin(sequence.next_value("K"))));
+    settle().await;
+    world.store.set(Mode::Healthy);
+    let mut values = try_join_all(callers).await.unwrap();
+    values.sort();
+    assert_eq!(values, Vec::from_iter(0..601));
+    assert_eq!(world.store.trips(), [[1], [256], [256], [88]]);
+}
+
+#[tokio::test]
 async fn one_trip_carries_many_counters() {
     let world = World::new();
     let (sequence, keys) = (world.open().await, Vec::from_iter((0..21).map(|key| key.to_string())));

@@ -1,21 +1,27 @@
--- The common case of take.lua, for many counters at once. It changes a counter only when
+-- The common case of take.lua, for many counters at once. It leaves a counter changed only when
 -- take.lua would have done the same, and leaves everything else to it.
+--
+-- Reading and parsing fields is most of the cost, so it adds first, takes the add back if it was
+-- wrong, and reads `end` only past `due`, which is never above it. Only short numbers come here.
 --
 -- ARGV: tag, ledger, then for each key: count, the number to stay above, limit ('' for none).
 -- Answers the tag, then for each key -1, or twice the first number, plus 1 if this take
 -- crossed the mark at which the next block is due.
 
-local answer = {tonumber(ARGV[1])}
-for i = 1, #KEYS do
-  local h = redis.pcall('HMGET', KEYS[i], 'replid', 'ledger', 'next', 'end', 'due')
-  local result = -1
-  if h[1] == replid and h[2] == ARGV[2] and #h[4] <= 15 then
-    local from, limit = tonumber(h[3]), ARGV[3 * i + 2]
-    local last = from + ARGV[3 * i]
-    if from >= tonumber(ARGV[3 * i + 1]) and last <= tonumber(h[4]) and (limit == '' or last <= tonumber(limit)) then
-      redis.call('HINCRBY', KEYS[i], 'next', ARGV[3 * i])
-      local due = tonumber(h[5])
+local call, pcall, tonumber, keys, args = redis.call, redis.pcall, tonumber, KEYS, ARGV
+local answer, ledger = {tonumber(args[1])}, args[2]
+for i = 1, #keys do
+  local key, result = keys[i], -1
+  local h = pcall('HMGET', key, 'replid', 'ledger', 'due')
+  if h[1] == replid and h[2] == ledger and h[3] ~= '-1' and #h[3] <= 15 then
+    local count, limit, due = args[3 * i], args[3 * i + 2], h[3] + 0
+    local last = call('HINCRBY', key, 'next', count)
+    local from = last - (count == '1' and 1 or count)
+    if from >= args[3 * i + 1] + 0 and (limit == '' or last <= limit + 0)
+        and (last < due or last <= call('HGET', key, 'end') + 0) then
       result = 2 * (from + 1) + ((from < due and last >= due) and 1 or 0)
+    else
+      call('HINCRBY', key, 'next', '-' .. count)
     end
   end
   answer[i + 1] = result
