@@ -28,6 +28,7 @@ mod reserve;
 mod rows;
 mod scan;
 mod scripts;
+mod sizing;
 mod store;
 mod take;
 

@@ -9,11 +9,9 @@ use sequence_core::{Result, Store};
 
 use crate::net::decode;
 use crate::scripts::LIFT;
+use crate::sizing::block_size;
 use crate::store::Shared;
-use crate::{binding, names};
-
-const MIN_BLOCK: i64 = 32;
-const MAX_BLOCK: i64 = 1 << 24;
+use crate::{binding, lock, names};
 
 /// A counter that needs a block, as `take.lua` describes it.
 #[derive(Debug, Default)]
@@ -37,26 +35,10 @@ pub(crate) struct Block {
     pub(crate) high: i64,
 }
 
-impl Shortfall {
-    /// Room for `count`, and then for `horizon` milliseconds of all processes' traffic. It grows
-    /// by steps, so that a restart after a short burst skips little.
-    fn block_size(&self, count: i64, limit: i64, horizon: i64) -> i64 {
-        if self.end < 0 {
-            return count + MIN_BLOCK;
-        }
-        let used = self.next.saturating_sub(self.installed_from).clamp(0, MAX_BLOCK) + count.min(MAX_BLOCK);
-        let demand = used * horizon / (self.now - self.installed_at).max(1);
-        // A failover skips a block, which must not use up a narrow counter.
-        count + demand.min(used * 8).min(limit / 100).clamp(MIN_BLOCK, MAX_BLOCK)
-    }
-}
-
 impl Shared {
     pub(crate) async fn reserve(self: &Arc<Self>, draw: &Draw, shortfall: &Shortfall) -> Result<Block> {
         let (records, key, started) = (self.records(), &draw.key, Instant::now());
-        // A block must outlast the wait for the next, which `WAITAOF` can stretch to seconds.
-        let horizon = (2 * self.reservation_millis.load(Relaxed)).clamp(1000, 10_000);
-        let size = shortfall.block_size(draw.count, draw.limit, horizon);
+        let size = block_size(shortfall, draw.count, draw.limit, lock(&self.pace).horizon(started));
         let mut draw = draw.clone();
         draw.seen = Some(draw.seen.unwrap_or(-1).max(shortfall.end));
         if self.ledger.is_some() {
@@ -77,7 +59,7 @@ impl Shared {
             }
             return match (plan.answer, plan.write) {
                 (Ok(_), Some(new)) => {
-                    self.reservation_millis.store(started.elapsed().as_millis() as i64, Relaxed);
+                    lock(&self.pace).took = started.elapsed();
                     Ok(Block { epoch: shortfall.epoch, base: new.base, high: new.high })
                 }
                 (answer, marked) => {
@@ -136,20 +118,5 @@ impl Shared {
         let (name, router) = (self.rows.names.of(key), &self.rows.router);
         let request = LIFT.on(&name).arg(number.map(|number| number.to_string()).unwrap_or_default());
         decode(router.call(&name, &request, router.deadline()).await?)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_block_holds_about_a_second_of_traffic() {
-        let after = |used, millis| Shortfall { next: used, end: used, now: millis, ..Shortfall::default() };
-        assert_eq!(Shortfall { end: -1, ..Shortfall::default() }.block_size(500, i64::MAX, 1000), 532);
-        assert_eq!(after(5000, 500).block_size(0, i64::MAX, 1000), 10_000);
-        assert_eq!(after(5000, 0).block_size(0, i64::MAX, 1000), 40_000);
-        assert_eq!(after(5000, 3_600_000).block_size(0, i64::MAX, 1000), MIN_BLOCK);
-        assert_eq!(after(5000, 500).block_size(0, 9999, 1000), 99);
     }
 }

@@ -1,7 +1,7 @@
 //! [`RedisStore`]: opens the connections and sends each call to the part that serves it.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use sequence_core::{Clock, Context, Error, Open, Result, Rules, Store, async_tra
 use crate::names::Names;
 use crate::net::Router;
 use crate::rows::Rows;
+use crate::sizing::Pace;
 use crate::{KeyLayout, RedisConfig, binding, error, java};
 
 /// Counters on Redis or Valkey 6.2 and later: one server, Sentinel or Cluster.
@@ -30,8 +31,7 @@ pub(crate) struct Shared {
     /// When Redis was last found to deny `INFO`. Draws then go straight to the ledger.
     pub(crate) blind: Mutex<Option<Instant>>,
     pub(crate) copying: AtomicBool,
-    /// How long the last reservation took.
-    pub(crate) reservation_millis: AtomicI64,
+    pub(crate) pace: Mutex<Pace>,
     /// The Java nodes' zone, if their keys are shared.
     pub(crate) java_zone: Option<String>,
     pub(crate) adopts_java: bool,
@@ -91,7 +91,7 @@ impl RedisStore {
             nonce: getrandom::u64().map_err(|cause| error!(Unexpected, "no random numbers: {cause}"))?,
             blind: Mutex::default(),
             copying: AtomicBool::new(false),
-            reservation_millis: AtomicI64::new(0),
+            pace: Mutex::default(),
             java_zone: context.time_zone().filter(|_| config.keys == KeyLayout::Java).map(str::to_owned),
             adopts_java: config.adopt_java,
             met_java: AtomicBool::new(false),

@@ -111,7 +111,7 @@ impl Equivalent<LaneId<Box<str>>> for LaneId<&str> {
 }
 
 /// Idle lanes are dropped each time this many have been added.
-pub(super) const SWEEP_EVERY: usize = 1 << 15;
+pub(super) const SWEEP_EVERY: usize = 1 << 14;
 
 /// Lanes by name, read without a lock. Its size follows the names in use, not the names ever seen.
 #[derive(Debug)]
