@@ -126,11 +126,7 @@ impl fmt::Debug for Registry {
 #[macro_export]
 macro_rules! register_backend {
     ($name:expr, $backend:ty $(,)?) => {
-        // `inventory` names targets that older compilers don't know.
-        #[allow(unexpected_cfgs)]
-        const _: () = {
-            $crate::__private::inventory::submit! { $crate::__private::Registration::backend::<$backend>($name) }
-        };
+        $crate::__private::inventory::submit! { $crate::__private::Registration::backend::<$backend>($name) }
     };
 }
 
@@ -141,10 +137,6 @@ macro_rules! register_backend {
 #[macro_export]
 macro_rules! register_store {
     ($name:expr, $store:ty $(,)?) => {
-        // `inventory` names targets that older compilers don't know.
-        #[allow(unexpected_cfgs)]
-        const _: () = {
-            $crate::__private::inventory::submit! { $crate::__private::Registration::store::<$store>($name) }
-        };
+        $crate::__private::inventory::submit! { $crate::__private::Registration::store::<$store>($name) }
     };
 }
