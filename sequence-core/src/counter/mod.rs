@@ -82,40 +82,38 @@ impl Engine {
         count: i64,
     ) -> Result<(DateTime, i64)> {
         let at = self.serial_time(spec, module, date)?;
+        let draw = self.serials_at(spec, module, at, date.is_some(), count);
         if date.is_some() && spec.reset == Reset::Never && at > wall_time(&spec.zone, self.clock.now_millis())? {
-            return Box::pin(self.serials_ahead(spec, module, at, count)).await;
+            // A day to come, on a counter that never resets.
+            let ahead = async {
+                Rule::of(spec).reach(self.store(), module, at).await?;
+                draw.await
+            };
+            return Ok((at, Box::pin(deadline::within(self.dispatcher.timeout, ahead)).await?));
         }
-        self.serials_at(spec, module, at, date, count).await
+        Ok((at, draw.await?))
     }
 
-    /// Serials for a day to come, from a counter that never resets.
-    async fn serials_ahead(&self, spec: &Spec, module: &str, at: DateTime, count: i64) -> Result<(DateTime, i64)> {
-        let draw = async {
-            Rule::of(spec).reach(self.store(), module, at).await?;
-            self.serials_at(spec, module, at, Some(at.date()), count).await
-        };
-        deadline::within(self.dispatcher.timeout, draw).await
-    }
-
+    /// The first of `count` numbers for serials that show `at`, which came from [`serial_time`](Self::serial_time).
     #[inline]
-    async fn serials_at(
+    pub(crate) async fn serials_at(
         &self,
         spec: &Spec,
         module: &str,
         at: DateTime,
-        date: Option<Date>,
+        dated: bool,
         count: i64,
-    ) -> Result<(DateTime, i64)> {
+    ) -> Result<i64> {
         let id = serial_lane(spec, module, at);
         let make = || self.dated.add(id.owned(), Lane::new(id, id.period.millis_in(&spec.zone)));
-        let first = self.numbers(&self.dated, &id, make, spec, count, date.is_some()).await?;
+        let first = self.numbers(&self.dated, &id, make, spec, count, dated).await?;
         if let Some(capacity) = spec.capacity
             && first + (count - 1) > capacity - (capacity + 1) / 10
             && let Some(Some(key)) = self.dated.with(&id, |lane| lane.first_warning_of_width())
         {
             tracing::warn!(counter = %key, capacity, "90% of the serial's width is used; widen {{seq}} in its format");
         }
-        Ok((at, first))
+        Ok(first)
     }
 
     /// The first of `count` numbers from the lane `id`, which `make` adds if it is new.
@@ -156,7 +154,7 @@ impl Engine {
     }
 
     #[inline]
-    fn serial_time(&self, spec: &Spec, module: &str, date: Option<Date>) -> Result<DateTime> {
+    pub(crate) fn serial_time(&self, spec: &Spec, module: &str, date: Option<Date>) -> Result<DateTime> {
         let at = match date {
             None => wall_time(&spec.zone, self.clock.now_millis())?,
             Some(_) if spec.reset == Reset::Hourly => {

@@ -55,11 +55,12 @@ pub(super) struct Seat {
 impl Seat {
     /// The seat's first number.
     #[inline]
-    pub(super) async fn wait(&self) -> Result<i64> {
-        let mut polled = false;
-        std::future::poll_fn(|_| if std::mem::replace(&mut polled, true) { Poll::Ready(()) } else { Poll::Pending })
-            .await;
-        Ok(self.round.wait().await? + self.offset)
+    pub(super) fn wait(&self) -> impl Future<Output = Result<i64>> {
+        let (mut polled, mut slot) = (false, None);
+        std::future::poll_fn(move |task| match std::mem::replace(&mut polled, true) {
+            true => self.round.poll(&mut slot, task.waker()).map_ok(|first| first + self.offset),
+            false => Poll::Pending,
+        })
     }
 }
 
@@ -115,25 +116,28 @@ impl Round {
     /// The round's first number.
     pub(super) async fn wait(&self) -> Result<i64> {
         let mut slot = None;
-        std::future::poll_fn(|context| {
-            if let Some(answer) = self.answer.get() {
-                return Poll::Ready(answer.clone());
+        std::future::poll_fn(|task| self.poll(&mut slot, task.waker())).await
+    }
+
+    /// `slot` remembers where this caller's waker is kept.
+    #[inline]
+    fn poll(&self, slot: &mut Option<usize>, waker: &Waker) -> Poll<Result<i64>> {
+        if let Some(answer) = self.answer.get() {
+            return Poll::Ready(answer.clone());
+        }
+        let mut wakers = lock(&self.wakers);
+        // The wakers are taken only after the answer is set, so look again under the lock.
+        if let Some(answer) = self.answer.get() {
+            return Poll::Ready(answer.clone());
+        }
+        match *slot {
+            Some(slot) => wakers[slot].clone_from(waker),
+            None => {
+                *slot = Some(wakers.len());
+                wakers.push(waker.clone());
             }
-            let mut wakers = lock(&self.wakers);
-            // The wakers are taken only after the answer is set, so look again under the lock.
-            if let Some(answer) = self.answer.get() {
-                return Poll::Ready(answer.clone());
-            }
-            match slot {
-                Some(slot) => Waker::clone_from(&mut wakers[slot], context.waker()),
-                None => {
-                    slot = Some(wakers.len());
-                    wakers.push(context.waker().clone());
-                }
-            }
-            Poll::Pending
-        })
-        .await
+        }
+        Poll::Pending
     }
 }
 

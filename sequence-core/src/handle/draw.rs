@@ -16,15 +16,20 @@ impl Sequence {
     #[inline]
     pub async fn generate(&self, module: &str, prefix: &str) -> Result<String> {
         let mut serial = String::new();
-        self.serial_into(&mut serial, None, module, prefix, None).await?;
-        Ok(serial)
+        if self.write_at_once(&mut serial, module, prefix) {
+            return counted("generate", 1, Ok(serial));
+        }
+        counted("generate", 1, self.serial_into(&mut serial, None, module, prefix).await.map(|()| serial))
     }
 
     /// Like [`generate`](Self::generate), but appends to `out`, which an error leaves as it was.
     /// When a number is at hand and `out` has room, nothing is allocated.
     #[inline]
     pub async fn generate_into(&self, out: &mut String, module: &str, prefix: &str) -> Result<()> {
-        self.serial_into(out, None, module, prefix, None).await
+        if self.write_at_once(out, module, prefix) {
+            return counted("generate", 1, Ok(()));
+        }
+        counted("generate", 1, self.serial_into(out, None, module, prefix).await)
     }
 
     /// A serial for a document of its own `date`, from the period that holds that date.
@@ -32,9 +37,7 @@ impl Sequence {
     /// A period that the store can't vouch for is refused with
     /// [`DataLost`](crate::ErrorKind::DataLost), until [`raise`](Self::raise) says where it stands.
     pub async fn generate_on(&self, module: &str, prefix: &str, date: Date) -> Result<String> {
-        let mut serial = String::new();
-        self.serial_into(&mut serial, None, module, prefix, Some(date)).await?;
-        Ok(serial)
+        self.serials(None, module, prefix, Some(date), 1).await.map(String::from_iter)
     }
 
     /// Up to 1,000,000 serials. On a store they are consecutive and of one period.
@@ -115,7 +118,19 @@ impl Sequence {
         counted("daily_next_value", count, values.await)
     }
 
-    /// One serial, under a series' own `spec` or else the module's.
+    /// Appends a serial if a backend has one at hand. It sets up no future, which would take longer.
+    #[inline]
+    fn write_at_once(&self, out: &mut String, module: &str, prefix: &str) -> bool {
+        let start = out.len();
+        let Ok(Source::Backend(backend)) = self.source() else { return false };
+        let written = check_serial(module, prefix).is_ok() && backend.try_generate_into(out, module, prefix);
+        if written {
+            tracing::trace!(module, serial = &out[start..], "generated");
+        }
+        written
+    }
+
+    /// One serial of today, under a series' own `spec` or else the module's.
     #[inline]
     pub(super) async fn serial_into(
         &self,
@@ -123,30 +138,21 @@ impl Sequence {
         spec: Option<&Spec>,
         module: &str,
         prefix: &str,
-        date: Option<Date>,
     ) -> Result<()> {
         let start = out.len();
-        let written = async {
-            check_serial(module, prefix)?;
-            match (self.source()?, date) {
-                (Source::Store(engine), _) => {
-                    let spec = spec.unwrap_or_else(|| engine.spec(module));
-                    spec.template.check(module, prefix)?;
-                    let (at, number) = engine.serials(spec, module, date, 1).await?;
-                    spec.template.render(out, module, prefix, at, number);
-                }
-                (Source::Backend(backend), None) if backend.try_generate_into(out, module, prefix) => {}
-                (Source::Backend(backend), None) => {
-                    out.push_str(&self.bounded(backend.generate(module, prefix)).await?)
-                }
-                (Source::Backend(backend), Some(date)) => {
-                    out.extend(self.batch(1, backend.generate_many_on(module, prefix, date, 1)).await?);
-                }
+        check_serial(module, prefix)?;
+        match self.source()? {
+            Source::Store(engine) => {
+                let spec = spec.unwrap_or_else(|| engine.spec(module));
+                spec.template.check(module, prefix)?;
+                let at = engine.serial_time(spec, module, None)?;
+                let number = engine.serials_at(spec, module, at, false, 1).await?;
+                spec.template.render(out, module, prefix, at, number);
             }
-            tracing::trace!(module, serial = &out[start..], "generated");
-            Ok(())
-        };
-        counted("generate", 1, written.await)
+            Source::Backend(backend) => out.push_str(&self.bounded(backend.generate(module, prefix)).await?),
+        }
+        tracing::trace!(module, serial = &out[start..], "generated");
+        Ok(())
     }
 
     pub(super) async fn serials(

@@ -6,6 +6,7 @@ use super::{Sequence, Source};
 use crate::counter::Spec;
 use crate::error::error;
 use crate::input::check_name;
+use crate::telemetry::counted;
 use crate::{Parsed, Result, Rules, Target};
 
 /// A module whose [`Rules`] are made at run time, such as one tenant's invoices.
@@ -43,14 +44,12 @@ impl Series {
 
     /// See [`Sequence::generate_into`].
     pub async fn generate_into(&self, out: &mut String, prefix: &str) -> Result<()> {
-        self.sequence.serial_into(out, Some(&self.spec), &self.module, prefix, None).await
+        counted("generate", 1, self.sequence.serial_into(out, Some(&self.spec), &self.module, prefix).await)
     }
 
     /// See [`Sequence::generate_on`].
     pub async fn generate_on(&self, prefix: &str, date: Date) -> Result<String> {
-        let mut serial = String::new();
-        self.sequence.serial_into(&mut serial, Some(&self.spec), &self.module, prefix, Some(date)).await?;
-        Ok(serial)
+        self.sequence.serials(Some(&self.spec), &self.module, prefix, Some(date), 1).await.map(String::from_iter)
     }
 
     /// See [`Sequence::generate_many`].
