@@ -37,7 +37,7 @@ impl Sequence {
     /// A period that the store can't vouch for is refused with
     /// [`DataLost`](crate::ErrorKind::DataLost), until [`raise`](Self::raise) says where it stands.
     pub async fn generate_on(&self, module: &str, prefix: &str, date: Date) -> Result<String> {
-        self.serials(None, module, prefix, Some(date), 1).await.map(String::from_iter)
+        self.serial_on(None, module, prefix, date).await
     }
 
     /// Up to 1,000,000 serials. On a store they are consecutive and of one period.
@@ -153,6 +153,19 @@ impl Sequence {
         }
         tracing::trace!(module, serial = &out[start..], "generated");
         Ok(())
+    }
+
+    /// One serial of its own `date`.
+    pub(super) async fn serial_on(
+        &self,
+        spec: Option<&Spec>,
+        module: &str,
+        prefix: &str,
+        date: Date,
+    ) -> Result<String> {
+        let serial = String::from_iter(self.serials(spec, module, prefix, Some(date), 1).await?);
+        tracing::trace!(module, serial = serial.as_str(), "generated");
+        Ok(serial)
     }
 
     pub(super) async fn serials(

@@ -49,7 +49,7 @@ impl Series {
 
     /// See [`Sequence::generate_on`].
     pub async fn generate_on(&self, prefix: &str, date: Date) -> Result<String> {
-        self.sequence.serials(Some(&self.spec), &self.module, prefix, Some(date), 1).await.map(String::from_iter)
+        self.sequence.serial_on(Some(&self.spec), &self.module, prefix, date).await
     }
 
     /// See [`Sequence::generate_many`].

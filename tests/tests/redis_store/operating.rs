@@ -1,4 +1,4 @@
-//! `raise`, `status`, `doctor` and the warning at start-up.
+//! `raise`, `status`, `doctor` and what is logged.
 
 use sequence_core::Target;
 use sequence_core::report::{Query, Severity};
@@ -102,4 +102,17 @@ async fn redis_alone_asks_for_the_highest_number_when_a_rule_changes() {
     change(900).await.unwrap();
     assert_eq!(apply(&monthly).await, serial(901));
     refused(daily.generate_many("APPLY", "GJJ", 100).await, ErrorKind::Config, "rule changed");
+}
+
+#[tokio::test]
+async fn a_single_serial_is_logged_at_trace_level_dated_or_not() {
+    let redis = Redis::start();
+    let sequence = open(alone(&redis)).await;
+    let series = sequence.series("APPLY", &sequence_core::Rules::new()).unwrap();
+    let events = Events::capture();
+    apply(&sequence).await;
+    sequence.generate_on("APPLY", "GJJ", today()).await.unwrap();
+    series.generate_on("GJJ", today()).await.unwrap();
+    let expected = [1, 2, 3].map(|number| format!("generated module=\"APPLY\" serial={:?}", serial(number)));
+    assert_eq!(events.at(tracing::Level::TRACE), expected);
 }
