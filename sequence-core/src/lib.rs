@@ -67,66 +67,60 @@
 #![warn(missing_docs, clippy::missing_errors_doc)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod as_text;
-mod backend;
-mod background;
 mod clock;
-mod compile;
-mod context;
 mod deadline;
 mod engine;
 mod error;
-mod finding;
 mod format;
-mod gap;
-mod global;
 mod handle;
 mod input;
-mod known_settings;
-mod modules;
-mod open;
-mod pin;
-mod raised;
-mod registry;
-pub mod report;
+mod operate;
 mod secret;
-mod settings;
+mod setup;
 pub mod store;
-mod telemetry;
 #[cfg(feature = "testing")]
 pub mod testing;
-mod values;
+
+/// What [`status`](Sequence::status) and [`doctor`](Sequence::doctor) tell an operator.
+///
+/// Each report serializes as the command's `--json` prints it. A counter's numbers are strings there, since
+/// JavaScript rounds numbers above 2^53.
+pub mod report {
+    pub use crate::store::finding::{Finding, Severity};
+    pub use crate::store::scan::Query;
+    pub use crate::store::status::{CounterStatus, LeaseStatus, Status};
+}
 
 pub use async_trait::async_trait;
 pub use jiff::Timestamp;
 pub use jiff::civil::Date;
 
-pub use crate::backend::Backend;
-pub use crate::background::Background;
 pub use crate::clock::Clock;
-pub use crate::context::Context;
 pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::format::{Check, Format, Overflow, Parsed, Reset, Rules};
-pub use crate::global::{global, set_global};
 pub use crate::handle::{Counter, Sequence, Series, blocking};
-pub use crate::modules::UnknownModules;
-pub use crate::raised::Raised;
-pub use crate::registry::{Open, Registry};
+pub use crate::handle::{global, set_global};
+pub use crate::operate::Raised;
 pub use crate::secret::Secret;
-pub use crate::settings::{Origin, Setting, Settings};
+pub use crate::setup::backend::Backend;
+pub use crate::setup::background::Background;
+pub use crate::setup::context::Context;
+pub use crate::setup::modules::UnknownModules;
+pub use crate::setup::registry::{Open, Registry};
+pub use crate::setup::settings::{Origin, Setting, Settings};
+pub use crate::setup::values::{DailyValue, Target};
 #[doc(inline)]
 pub use crate::store::Store;
-pub use crate::values::{DailyValue, Target};
 
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
 
-    pub use crate::context::Registration;
-    pub use crate::engine::{Field, GaplessCall, GaplessModule, LockingRecords, Pass, Row, WAVE, settings_section};
+    pub use crate::engine::{GaplessCall, GaplessModule, LockingRecords, settings_section};
     pub use crate::format::CheckRegistration;
-    pub use crate::gap::{block_lost, drawn_too_late, reply_lost};
-    pub use crate::settings::duration;
+    pub use crate::operate::{Field, Pass, Row, WAVE};
+    pub use crate::setup::context::Registration;
+    pub use crate::setup::settings::duration;
 }
 
 /// Locks a mutex whose data stays whole even if a holder panicked.

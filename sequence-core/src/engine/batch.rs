@@ -24,10 +24,10 @@ const FULL: usize = 256;
 
 /// What one caller wants.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ask {
-    pub(super) count: i64,
+pub(crate) struct Ask {
+    pub(crate) count: i64,
     /// Whether the caller named the date, rather than reading its clock.
-    pub(super) dated: bool,
+    pub(crate) dated: bool,
 }
 
 /// What the store's draw came to.

@@ -17,7 +17,7 @@ pub(crate) struct Block {
 
 /// What has been fetched and not yet shown. One caller at a time has it, under the counter's lock.
 #[derive(Debug)]
-pub(super) struct Unshown {
+pub(crate) struct Unshown {
     /// The true end of the current block.
     end: i64,
     /// The next block: its first and last number.
@@ -69,7 +69,7 @@ impl Block {
     }
 
     /// The number that would be taken next, if one has been fetched.
-    pub(super) fn peek(&self, unshown: &Unshown) -> Option<i64> {
+    pub(crate) fn peek(&self, unshown: &Unshown) -> Option<i64> {
         let next = self.last.load(Acquire).checked_add(1)?;
         let in_spare = || unshown.spare.filter(|(_, end)| next <= *end).map(|(first, _)| first.max(next));
         Some(next).filter(|next| *next <= unshown.end).or_else(in_spare)

@@ -13,26 +13,26 @@ use super::batch::{Ask, Queue};
 use super::block::{Block, Unshown};
 use crate::error::error;
 use crate::format::{Period, Rule};
-use crate::gap::{self, Cause};
-use crate::modules::Configured;
+use crate::setup::modules::Configured;
+use crate::store::gaps::{self, Cause};
 use crate::store::{Draw, Key, Kind};
 use crate::{Error, Result, lock};
 
 /// Callers share a [`CounterState`] only if they agree on all of this. States with one key share the store's counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct CounterId<Name> {
-    pub(super) kind: Kind,
-    pub(super) name: Name,
-    pub(super) period: Period,
+pub(crate) struct CounterId<Name> {
+    pub(crate) kind: Kind,
+    pub(crate) name: Name,
+    pub(crate) period: Period,
     /// The code of the [`Rule`]. Only serials have one.
-    pub(super) rule: Option<i64>,
+    pub(crate) rule: Option<i64>,
     /// One below `start`.
-    pub(super) floor: i64,
-    pub(super) limit: i64,
+    pub(crate) floor: i64,
+    pub(crate) limit: i64,
 }
 
 impl CounterId<&str> {
-    pub(super) fn owned(self) -> CounterId<Box<str>> {
+    pub(crate) fn owned(self) -> CounterId<Box<str>> {
         let CounterId { kind, name, period, rule, floor, limit } = self;
         CounterId { kind, name: name.into(), period, rule, floor, limit }
     }
@@ -48,43 +48,43 @@ impl Equivalent<CounterId<Box<str>>> for CounterId<&str> {
 
 #[derive(Debug)]
 pub(crate) struct CounterState {
-    pub(super) key: Key,
-    pub(super) period: Period,
-    pub(super) rule: Option<Rule>,
+    pub(crate) key: Key,
+    pub(crate) period: Period,
+    pub(crate) rule: Option<Rule>,
     /// The period in Unix milliseconds.
     span: Option<Range<i64>>,
     /// Every number is above this: `start`'s, until opening finds that a change of rule left a higher one.
     floor: AtomicI64,
-    pub(super) limit: i64,
+    pub(crate) limit: i64,
     /// The highest number that the store has answered; -1 before the first.
     seen: AtomicI64,
     pub(super) queue: OwnCacheLine<Queue>,
     pub(crate) block: Block,
-    pub(super) supply: Mutex<Supply>,
+    pub(crate) supply: Mutex<Supply>,
     /// Wakes the callers who wait for a block, when a fetch ends.
-    pub(super) fetched: Notify,
-    pub(super) warned_of_width: AtomicBool,
-    pub(super) warned_of_max: AtomicBool,
-    pub(super) warned_of_loss: AtomicBool,
+    pub(crate) fetched: Notify,
+    pub(crate) warned_of_width: AtomicBool,
+    pub(crate) warned_of_max: AtomicBool,
+    pub(crate) warned_of_loss: AtomicBool,
     /// Whether anyone has looked it up since the table was last swept.
-    pub(super) used: AtomicBool,
+    pub(crate) used: AtomicBool,
 }
 
 /// With `prefetch`: the blocks fetched, and the fetch of the next.
 #[derive(Debug, Default)]
-pub(super) struct Supply {
-    pub(super) unshown: Unshown,
-    pub(super) fetching: bool,
+pub(crate) struct Supply {
+    pub(crate) unshown: Unshown,
+    pub(crate) fetching: bool,
     /// When the last fetch began, and its size.
-    pub(super) previous: Option<(Instant, i64)>,
+    pub(crate) previous: Option<(Instant, i64)>,
     /// How the last fetch failed.
-    pub(super) failure: Option<Error>,
+    pub(crate) failure: Option<Error>,
 }
 
 /// For a field that every caller writes, among fields that every caller reads.
 #[derive(Debug, Default)]
 #[repr(align(64))]
-pub(super) struct OwnCacheLine<T>(T);
+pub(crate) struct OwnCacheLine<T>(T);
 
 impl<T> Deref for OwnCacheLine<T> {
     type Target = T;
@@ -95,7 +95,7 @@ impl<T> Deref for OwnCacheLine<T> {
 }
 
 impl CounterState {
-    pub(super) fn new(id: CounterId<&str>, rule: Option<Rule>, span: Option<Range<i64>>) -> Self {
+    pub(crate) fn new(id: CounterId<&str>, rule: Option<Rule>, span: Option<Range<i64>>) -> Self {
         Self {
             key: Key::new(id.kind, id.name, &id.period.to_string()),
             period: id.period,
@@ -115,38 +115,38 @@ impl CounterState {
         }
     }
 
-    pub(super) fn seen(&self) -> Option<i64> {
+    pub(crate) fn seen(&self) -> Option<i64> {
         Some(self.seen.load(Acquire)).filter(|seen| *seen >= 0)
     }
 
     /// Whether it has passed the checks of opening. Until it has given a number, it could not
     /// tell a store that went back, so each try passes them again.
-    pub(super) fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.seen().is_some()
     }
 
     /// How many numbers the period has.
-    pub(super) fn room(&self) -> i64 {
+    pub(crate) fn room(&self) -> i64 {
         self.limit.saturating_sub(self.floor.load(Relaxed))
     }
 
-    pub(super) fn stay_above(&self, floor: i64) {
+    pub(crate) fn stay_above(&self, floor: i64) {
         self.floor.fetch_max(floor, Relaxed);
     }
 
     /// Gives up the prefetched numbers up to `number`, or all of them.
-    pub(super) fn give_up_prefetched(&self, number: Option<i64>, cause: Cause) {
+    pub(crate) fn give_up_prefetched(&self, number: Option<i64>, cause: Cause) {
         let mut supply = lock(&self.supply);
         let number = number.unwrap_or(supply.unshown.last());
         self.block.skip_to(&mut supply.unshown, number);
         self.report_skipped(&mut supply, cause);
     }
 
-    pub(super) fn report_skipped(&self, supply: &mut Supply, cause: Cause) {
-        supply.unshown.skipped.drain(..).for_each(|numbers| gap::skipped(&self.key, numbers, cause));
+    pub(crate) fn report_skipped(&self, supply: &mut Supply, cause: Cause) {
+        supply.unshown.skipped.drain(..).for_each(|numbers| gaps::skipped(&self.key, numbers, cause));
     }
 
-    pub(super) fn draw(&self, ask: Ask, deadline: Instant, timeout: Duration, names: &Configured) -> Draw {
+    pub(crate) fn draw(&self, ask: Ask, deadline: Instant, timeout: Duration, names: &Configured) -> Draw {
         Draw {
             key: self.key.clone(),
             count: ask.count,
@@ -156,12 +156,13 @@ impl CounterState {
             span: self.span.clone(),
             dated: ask.dated,
             may_adopt: names.is_trusted(self.key.name()),
+            decimal: self.rule.as_ref().is_none_or(|rule| rule.is_decimal),
             deadline: crate::deadline::for_store(deadline, timeout),
         }
     }
 
     /// The last line of defence against a store that goes back. Takes note of an answer that is possible.
-    pub(super) fn accept(&self, expected: Expected, first: i64) -> Result<i64> {
+    pub(crate) fn accept(&self, expected: Expected, first: i64) -> Result<i64> {
         let Expected { above, count } = expected;
         let Some(last) = first.checked_add(count - 1).filter(|last| first > above && *last <= self.limit) else {
             return Err(error!(
@@ -185,18 +186,18 @@ impl Drop for CounterState {
 
 /// What was known of a draw's answer when it was sent.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Expected {
+pub(crate) struct Expected {
     above: i64,
     count: i64,
 }
 
 impl Expected {
-    pub(super) fn of(draw: &Draw) -> Self {
+    pub(crate) fn of(draw: &Draw) -> Self {
         Self { above: draw.floor.max(draw.seen.unwrap_or(-1)), count: draw.count }
     }
 }
 
 /// Whether this is the first call with `flag`. Later ones only read it.
-pub(super) fn first_time(flag: &AtomicBool) -> bool {
+pub(crate) fn first_time(flag: &AtomicBool) -> bool {
     !flag.load(Relaxed) && !flag.swap(true, Relaxed)
 }

@@ -24,7 +24,7 @@ use super::batch::{Answer, Ask, Batch, Duty};
 use super::counter::{CounterState, first_time};
 use super::opening::{IdentityCheck, Opener};
 use super::request::{Job, Requests};
-use crate::gap::{self, Cause};
+use crate::store::gaps::{self, Cause};
 use crate::{Background, Error, ErrorKind, Result, deadline, lock};
 
 /// Counters in one request, so that none holds up the server for long.
@@ -241,7 +241,7 @@ impl Dispatcher {
             _ => self.log_success(),
         }
         for numbers in job.batch.answer(answer) {
-            gap::skipped(&job.counter.key, numbers, Cause::Abandoned);
+            gaps::skipped(&job.counter.key, numbers, Cause::Abandoned);
         }
     }
 

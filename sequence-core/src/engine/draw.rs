@@ -13,34 +13,31 @@ use papaya::Equivalent;
 use super::batch::{Ask, Ticket};
 use super::counter::{CounterId, CounterState, first_time};
 use super::dispatch::Dispatcher;
-use super::identity::IdentityWatch;
 use super::opening::Opener;
 use super::prefetch;
 use super::request::Requests;
 use super::short_cut::ShortCut;
 use super::table::Table;
 use super::warning::{End, warn_of};
-use super::waves::WaveSizes;
 use crate::error::error;
 use crate::format::{Hazard, Period, Rule, Spec, Specs, YEARS, wall_time};
-use crate::modules::Configured;
+use crate::setup::IdentityWatch;
+use crate::setup::modules::Configured;
 use crate::store::Kind;
+use crate::store::gaps::Cause;
 use crate::{Background, Clock, Context, Error, ErrorKind, Reset, Result, Rules, Store, deadline};
 
 pub(crate) struct Engine {
-    pub(super) dispatcher: Arc<Dispatcher>,
+    dispatcher: Arc<Dispatcher>,
     short_cut: Arc<ShortCut>,
-    pub(super) clock: Clock,
-    pub(super) specs: Specs,
+    pub(crate) clock: Clock,
+    pub(crate) specs: Specs,
     /// The counters of `next_value`, which the name alone finds.
-    pub(super) values: Table<Box<str>>,
+    pub(crate) values: Table<Box<str>>,
     /// Those of serials and daily values.
-    pub(super) dated: Table<CounterId<Box<str>>>,
+    pub(crate) dated: Table<CounterId<Box<str>>>,
     /// A program may make a series for every request, so only the first with a hazard is logged.
     warned_of_series: AtomicBool,
-    /// Likewise for a raise that had to assume the default rule.
-    pub(super) warned_of_guess: AtomicBool,
-    pub(super) wave_sizes: WaveSizes,
 }
 
 /// How far a caller got while the table lent it the counter.
@@ -72,25 +69,30 @@ impl Engine {
             values: Table::new(),
             dated: Table::new(),
             warned_of_series: AtomicBool::new(false),
-            warned_of_guess: AtomicBool::new(false),
-            wave_sizes: WaveSizes::default(),
         })
     }
 
-    pub(super) fn store(&self) -> &dyn Store {
+    pub(crate) fn store(&self) -> &dyn Store {
         &*self.dispatcher.requests.store
     }
 
-    pub(super) fn opener(&self) -> &Opener {
+    pub(crate) fn opener(&self) -> &Opener {
         &self.dispatcher.opener
     }
 
-    pub(super) fn timeout(&self) -> Duration {
+    pub(crate) fn timeout(&self) -> Duration {
         self.dispatcher.requests.timeout
     }
 
     pub(crate) fn background(&self) -> &Background {
         &self.dispatcher.background
+    }
+
+    pub(crate) async fn close(self: Arc<Self>) -> Result<()> {
+        for counter in [self.values.all(), self.dated.all()].concat() {
+            counter.give_up_prefetched(None, Cause::Prefetch);
+        }
+        self.store().close().await
     }
 
     pub(crate) fn distrust_names(&self) {
@@ -228,7 +230,7 @@ impl Engine {
         }
     }
 
-    pub(super) fn serial_counter(&self, spec: &Spec, id: CounterId<&str>) -> Arc<CounterState> {
+    pub(crate) fn serial_counter(&self, spec: &Spec, id: CounterId<&str>) -> Arc<CounterState> {
         let add = || self.dated.add(id.owned(), CounterState::new(id, Some(spec.rule.clone()), spec.span(id.period)));
         self.dated.with(&id, Arc::clone).unwrap_or_else(add)
     }
@@ -254,7 +256,7 @@ impl Engine {
 
 /// The time that a serial shows: `date`, or else the clock's one reading.
 #[inline]
-pub(super) fn serial_time(clock: &Clock, spec: &Spec, module: &str, date: Option<Date>) -> Result<DateTime> {
+pub(crate) fn serial_time(clock: &Clock, spec: &Spec, module: &str, date: Option<Date>) -> Result<DateTime> {
     let at = match date {
         None => spec.time_shown(wall_time(&spec.zone, clock.now_millis())?),
         Some(_) if spec.reset == Reset::Hourly => {
@@ -285,7 +287,7 @@ pub(crate) fn is_gapless(name: &str) -> Error {
 }
 
 #[inline]
-pub(super) fn serial_id<'a>(spec: &Spec, name: &'a str, at: DateTime) -> CounterId<&'a str> {
+pub(crate) fn serial_id<'a>(spec: &Spec, name: &'a str, at: DateTime) -> CounterId<&'a str> {
     let (rule, floor) = (Some(spec.rule.code), spec.start.unwrap_or(1) - 1);
     CounterId { kind: Kind::Serial, name, period: spec.period(at), rule, floor, limit: spec.limit }
 }
@@ -301,7 +303,7 @@ fn value_id<'a>(spec: &Spec, kind: Kind, name: &'a str, period: Period) -> Count
     }
 }
 
-pub(super) fn start_of(date: Date) -> Result<DateTime> {
+pub(crate) fn start_of(date: Date) -> Result<DateTime> {
     if !YEARS.contains(&date.year()) {
         return Err(error!(
             InvalidInput,

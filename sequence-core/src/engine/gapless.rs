@@ -9,13 +9,13 @@ use std::sync::Arc;
 use jiff::civil::{Date, DateTime};
 
 use super::draw::{serial_id, serial_time};
-use super::rule;
-use super::spelling::{self, Spellings};
 use super::warning::End;
 use crate::error::error;
 use crate::format::{Format, Period, Spec, wall_time};
 use crate::input::{check_count, check_text};
-use crate::modules::Configured;
+use crate::setup::modules::Configured;
+use crate::store::rule;
+use crate::store::spelling::{self, Spellings};
 use crate::store::{CounterRecord, Draw, Identity, Key, Record, RuleRecord};
 use crate::{Clock, Context, Error, Reset, Result, Rules};
 

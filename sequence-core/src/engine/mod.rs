@@ -10,33 +10,22 @@
 //! | `opening` | the background thread | Before a counter's first draw: checks the `identity`, `rule` and `spelling` |
 //! | `request` | the background thread | Asks the store, and checks its answer |
 //!
-//! `operate`, `peek`, `raise`, `rule_change`, `import` and `transfer` hold the calls that draw nothing. `gapless` makes
-//! the checks of `opening` inside a caller's own database transaction.
+//! `gapless` makes the checks of `opening` inside a caller's own database transaction.
 
 mod batch;
 mod block;
-mod caution;
 mod counter;
 mod dispatch;
 mod draw;
 mod gapless;
-mod identity;
-mod import;
 mod lone;
 mod opening;
-mod operate;
-mod peek;
 mod prefetch;
-mod raise;
 mod request;
-mod rule;
-mod rule_change;
 mod short_cut;
-mod spelling;
 mod table;
-mod transfer;
+pub(crate) mod telemetry;
 mod warning;
-mod waves;
 
 /// The names that `batch` and `block` take from here, so that `tests/loom.rs` can give them loom's.
 mod sync {
@@ -45,8 +34,7 @@ mod sync {
     pub(super) use crate::lock;
 }
 
-pub(crate) use self::counter::CounterState;
-pub(crate) use self::draw::{Engine, is_gapless};
+pub(crate) use self::batch::Ask;
+pub(crate) use self::counter::{CounterState, first_time};
+pub(crate) use self::draw::{Engine, is_gapless, serial_id, start_of};
 pub use self::gapless::{GaplessCall, GaplessModule, LockingRecords, settings_section};
-pub use self::import::{Field, Pass, Row};
-pub use self::waves::WAVE;

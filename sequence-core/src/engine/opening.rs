@@ -12,14 +12,14 @@ use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::identity::IdentityWatch;
 use super::request::{Job, Requests};
-use super::rule;
-use super::spelling::Spellings;
 use crate::format::Rule;
-use crate::gap::{self, Cause};
-use crate::modules::Configured;
+use crate::setup::IdentityWatch;
+use crate::setup::modules::Configured;
 use crate::store::RuleRecord;
+use crate::store::gaps::{self, Cause};
+use crate::store::rule;
+use crate::store::spelling::Spellings;
 use crate::{Result, Store, deadline};
 
 /// More counters than this wait their turn, so that under overload the first ones finish in time.
@@ -28,14 +28,14 @@ const AT_ONCE: usize = 3072;
 /// One [check](IdentityWatch::check) of the store's identity, for all the counters that open together.
 pub(super) type IdentityCheck = Shared<BoxFuture<'static, Result<i64>>>;
 
-pub(super) struct Opener {
-    pub(super) identity: IdentityWatch,
-    pub(super) configured: Arc<Configured>,
+pub(crate) struct Opener {
+    pub(crate) identity: IdentityWatch,
+    pub(crate) configured: Arc<Configured>,
     turns: Semaphore,
 }
 
 /// What the store has recorded of a module.
-pub(super) struct Module<'a> {
+pub(crate) struct Module<'a> {
     name: &'a str,
     rule: Option<RuleRecord>,
     /// Only for a module with settings of its own.
@@ -94,7 +94,7 @@ impl Opener {
         let (recorded, drawn) = join(module.record(store, rule), requests.draw_unchecked(job, ask)).await;
         let abandon = || {
             if let Ok((_, first)) = drawn {
-                gap::skipped(&counter.key, first..=first.saturating_add(ask.count - 1), Cause::Abandoned);
+                gaps::skipped(&counter.key, first..=first.saturating_add(ask.count - 1), Cause::Abandoned);
             }
         };
         let floor = recorded.and_then(|recorded| floor_under(&recorded)).inspect_err(|_| abandon())?;
@@ -110,7 +110,7 @@ impl Opener {
     }
 
     /// Refuses a second spelling, and writes nothing.
-    pub(super) async fn read_module<'a>(&self, store: &dyn Store, name: &'a str) -> Result<Module<'a>> {
+    pub(crate) async fn read_module<'a>(&self, store: &dyn Store, name: &'a str) -> Result<Module<'a>> {
         let spellings = OptionFuture::from(self.configured.contains(name).then(|| Spellings::read(store, name)));
         let (rule, spellings) = join(rule::read(store, name), spellings).await;
         let module = Module { name, rule: rule?, spellings: spellings.transpose()? };
@@ -127,16 +127,16 @@ fn time_busy() -> Duration {
 }
 
 impl Module<'_> {
-    pub(super) fn rule(&self) -> Option<&RuleRecord> {
+    pub(crate) fn rule(&self) -> Option<&RuleRecord> {
         self.rule.as_ref()
     }
 
-    pub(super) fn has_counted(&self) -> bool {
+    pub(crate) fn has_counted(&self) -> bool {
         self.rule.is_some()
     }
 
     /// Records the spelling and `rule` where there are none, and answers the rule that stands.
-    pub(super) async fn record(&self, store: &dyn Store, rule: &Rule) -> Result<RuleRecord> {
+    pub(crate) async fn record(&self, store: &dyn Store, rule: &Rule) -> Result<RuleRecord> {
         // The spelling comes first, since a rule record lets any spelling go on.
         if let Some(spellings) = &self.spellings {
             spellings.record(store, self.name, !self.has_counted()).await?;

@@ -7,7 +7,7 @@ use super::batch::Ask;
 use super::block::Advance;
 use super::counter::{CounterState, Supply};
 use super::dispatch::Dispatcher;
-use crate::gap::Cause;
+use crate::store::gaps::Cause;
 use crate::{ErrorKind, Result, deadline, lock};
 
 const MIN_SIZE: i64 = 32;

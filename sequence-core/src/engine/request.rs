@@ -8,9 +8,10 @@ use futures_util::{Stream, stream};
 
 use super::batch::{Answer, Ask, Batch};
 use super::counter::{CounterState, Expected};
-use crate::modules::Configured;
+use super::telemetry;
+use crate::setup::modules::Configured;
 use crate::store::{Answers, Draw, Reply};
-use crate::{Error, ErrorKind, Result, Store, deadline, telemetry};
+use crate::{Error, ErrorKind, Result, Store, deadline};
 
 /// A batch that has left its counter's queue.
 pub(super) struct Job {

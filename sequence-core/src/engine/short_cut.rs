@@ -26,9 +26,10 @@ use super::counter::{CounterState, Expected, first_time};
 use super::dispatch::{Dispatcher, NARROW};
 use super::lone::Lone;
 use super::request::Job;
-use crate::gap::InFlight;
+use super::telemetry;
 use crate::store::Draw;
-use crate::{Result, lock, telemetry};
+use crate::store::gaps::InFlight;
+use crate::{Result, lock};
 
 /// It opens after this many [narrow requests](Dispatcher::narrow_requests) in a row.
 const OPENS_AFTER: usize = 8;

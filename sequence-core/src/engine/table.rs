@@ -16,19 +16,19 @@ const SWEEP_EVERY: usize = 1 << 14;
 
 /// Its size follows the names in use, not the names ever seen.
 #[derive(Debug)]
-pub(super) struct Table<Id: Hash + Eq> {
+pub(crate) struct Table<Id: Hash + Eq> {
     map: papaya::HashMap<Id, Arc<CounterState>, foldhash::fast::RandomState>,
     added: AtomicUsize,
 }
 
 impl<Id: Hash + Eq> Table<Id> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { map: papaya::HashMap::default(), added: AtomicUsize::new(0) }
     }
 
     /// Lends the counter, since all cores would fight over the count of a cloned `Arc`.
     #[inline]
-    pub(super) fn with<Q, T>(&self, id: &Q, read: impl FnOnce(&Arc<CounterState>) -> T) -> Option<T>
+    pub(crate) fn with<Q, T>(&self, id: &Q, read: impl FnOnce(&Arc<CounterState>) -> T) -> Option<T>
     where
         Q: Equivalent<Id> + Hash + ?Sized,
     {
@@ -41,7 +41,7 @@ impl<Id: Hash + Eq> Table<Id> {
     }
 
     /// Adds `counter`, unless another caller was first.
-    pub(super) fn add(&self, id: Id, counter: CounterState) -> Arc<CounterState> {
+    pub(crate) fn add(&self, id: Id, counter: CounterState) -> Arc<CounterState> {
         let map = self.map.pin();
         let counter = map.get_or_insert(id, Arc::new(counter)).clone();
         if self.added.fetch_add(1, Relaxed) % SWEEP_EVERY == SWEEP_EVERY - 1 {
@@ -50,11 +50,11 @@ impl<Id: Hash + Eq> Table<Id> {
         counter
     }
 
-    pub(super) fn of_keys(&self, keys: &HashSet<&Key>) -> Vec<Arc<CounterState>> {
+    pub(crate) fn of_keys(&self, keys: &HashSet<&Key>) -> Vec<Arc<CounterState>> {
         self.map.pin().values().filter(|counter| keys.contains(&counter.key)).cloned().collect()
     }
 
-    pub(super) fn all(&self) -> Vec<Arc<CounterState>> {
+    pub(crate) fn all(&self) -> Vec<Arc<CounterState>> {
         self.map.pin().values().cloned().collect()
     }
 }

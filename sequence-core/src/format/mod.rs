@@ -1,6 +1,7 @@
 //! How serials read: rules, periods and templates. Nothing here knows of a store or a runtime.
 
 mod alphabet;
+pub(crate) mod as_text;
 mod calendar;
 mod check;
 mod extent;

@@ -11,7 +11,7 @@ pub struct Parsed {
     /// The prefix; empty if the format has none.
     pub prefix: String,
     /// The counter's number, or the whole Snowflake id.
-    #[serde(serialize_with = "crate::as_text::number")]
+    #[serde(serialize_with = "crate::format::as_text::number")]
     pub number: i64,
     /// The date shown, or the first day of the week, month or year shown.
     #[serde(skip_serializing_if = "Option::is_none")]

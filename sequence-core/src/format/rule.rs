@@ -49,6 +49,8 @@ pub(crate) struct Rule {
     pub(crate) code: i64,
     /// Only for a series. It has no bearing on uniqueness.
     pub(crate) series: Option<Extent>,
+    /// Whether serials show the number itself, in decimal.
+    pub(crate) is_decimal: bool,
     permanent: Arc<str>,
     is_scrambled: bool,
 }
@@ -71,7 +73,14 @@ impl Rule {
         let calendar = Calendar { reset, year_start: if is_fiscal { year_start } else { YearStart::JANUARY } };
         let permanent = template.permanent_settings();
         let code = hash(&permanent) * CALENDARS + calendar.code();
-        Rule { calendar, code, series: None, permanent: permanent.into(), is_scrambled: template.is_scrambled() }
+        Rule {
+            calendar,
+            code,
+            series: None,
+            is_decimal: template.is_decimal(),
+            permanent: permanent.into(),
+            is_scrambled: template.is_scrambled(),
+        }
     }
 
     pub(crate) fn compare(&self, recorded: i64) -> Recorded {

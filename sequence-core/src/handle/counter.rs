@@ -4,8 +4,8 @@ use std::sync::Arc;
 use super::sequence::{Sequence, Source};
 use crate::Result;
 use crate::engine::CounterState;
+use crate::engine::telemetry::counted;
 use crate::input::check_name;
-use crate::telemetry::counted;
 
 /// [`Sequence::next_value`] for one key, without looking the key up each time.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ impl Sequence {
     pub fn counter(&self, key: &str) -> Result<Counter> {
         check_name("key", key)?;
         let state = match self.source()? {
-            Source::Store(engine) => Some(engine.value_counter(engine.spec(key)?, key)),
+            Source::Store(engine, _) => Some(engine.value_counter(engine.spec(key)?, key)),
             Source::Backend(_) => None,
         };
         Ok(Counter { sequence: self.clone(), key: key.into(), state })

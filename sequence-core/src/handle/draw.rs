@@ -3,10 +3,10 @@
 use jiff::civil::Date;
 
 use super::sequence::{Sequence, Source};
+use crate::engine::telemetry::counted;
 use crate::error::error;
 use crate::format::Spec;
 use crate::input::{check_count, check_name, check_serial};
-use crate::telemetry::counted;
 use crate::{DailyValue, Result};
 
 impl Sequence {
@@ -121,7 +121,7 @@ impl Sequence {
     #[inline]
     pub async fn next_value(&self, key: &str) -> Result<i64> {
         // Only a key that passed its check has a block, so the fast path skips the check.
-        if let Ok(Source::Store(engine)) = self.source()
+        if let Ok(Source::Store(engine, _)) = self.source()
             && let Some(value) = engine.prefetched_value(key)
         {
             return counted("next_value", 1, Ok(value));
@@ -129,7 +129,7 @@ impl Sequence {
         let value = async {
             check_name("key", key)?;
             match self.source_of(key)? {
-                Source::Store(engine) => engine.values(key, 1).await,
+                Source::Store(engine, _) => engine.values(key, 1).await,
                 Source::Backend(backend) => match backend.try_next_value(key) {
                     Some(value) => Ok(value),
                     None => Box::pin(self.bounded(backend.next_value(key))).await,
@@ -151,7 +151,7 @@ impl Sequence {
             check_count(count)?;
             match self.source_of(key)? {
                 _ if count == 0 => Ok(Vec::new()),
-                Source::Store(engine) => {
+                Source::Store(engine, _) => {
                     let first = engine.values(key, count as i64).await?;
                     Ok(run_of(first, count).collect())
                 }
@@ -180,7 +180,7 @@ impl Sequence {
         let value = async {
             check_name("key", key)?;
             match self.source_of(key)? {
-                Source::Store(engine) => engine.daily_values(key, 1).await.map(|(date, n)| DailyValue::new(date, n)),
+                Source::Store(engine, _) => engine.daily_values(key, 1).await.map(|(date, n)| DailyValue::new(date, n)),
                 Source::Backend(backend) => self.bounded(backend.daily_next_value(key)).await,
             }
         };
@@ -199,7 +199,7 @@ impl Sequence {
             check_count(count)?;
             match self.source_of(key)? {
                 _ if count == 0 => Ok(Vec::new()),
-                Source::Store(engine) => {
+                Source::Store(engine, _) => {
                     let (date, first) = engine.daily_values(key, count as i64).await?;
                     Ok(run_of(first, count).map(|value| DailyValue::new(date, value)).collect())
                 }
@@ -233,7 +233,7 @@ impl Sequence {
         let start = out.len();
         check_serial(module, prefix)?;
         match self.source_of(module)? {
-            Source::Store(engine) => {
+            Source::Store(engine, _) => {
                 let spec = match spec {
                     Some(spec) => spec,
                     None => engine.spec(module)?,
@@ -276,7 +276,7 @@ impl Sequence {
             check_count(count)?;
             match (self.source_of(module)?, date) {
                 _ if count == 0 => Ok(Vec::new()),
-                (Source::Store(engine), _) => {
+                (Source::Store(engine, _), _) => {
                     let spec = match spec {
                         Some(spec) => spec,
                         None => engine.spec(module)?,

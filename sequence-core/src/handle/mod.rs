@@ -3,6 +3,8 @@
 pub mod blocking;
 mod counter;
 mod draw;
+mod global;
+mod open;
 mod operate;
 mod peek;
 mod sequence;
@@ -10,5 +12,6 @@ mod series;
 mod transfer;
 
 pub use self::counter::Counter;
+pub use self::global::{global, set_global};
 pub use self::sequence::Sequence;
 pub use self::series::Series;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::sequence::{Sequence, Source};
-use crate::engine::{Pass, Row};
 use crate::error::error;
 use crate::format::Spec;
 use crate::input::{check_name, check_number, check_text};
+use crate::operate::{Pass, Row};
 use crate::report::{Finding, Query, Status};
 use crate::store::Key;
 use crate::{Parsed, Raised, Result, Target};
@@ -31,7 +31,7 @@ impl Sequence {
     pub fn parse(&self, module: &str, serial: &str) -> Result<Parsed> {
         check_name("module", module)?;
         match &self.0.source {
-            Source::Store(engine) => engine.spec_for_reading(module).template.parse(module, serial),
+            Source::Store(engine, _) => engine.spec_for_reading(module).template.parse(module, serial),
             Source::Backend(backend) => backend.parse(module, serial.trim()),
         }
     }
@@ -109,7 +109,9 @@ impl Sequence {
         check_name("module or key", &target.name)?;
         check_number(number)?;
         match self.source()? {
-            Source::Store(engine) => engine.background().run(engine.clone().raise(series, target, number)).await,
+            Source::Store(engine, operator) => {
+                engine.background().run(operator.clone().raise(series, target, number)).await
+            }
             Source::Backend(backend) => self.bounded(backend.raise(&target, number)).await,
         }
     }
@@ -140,7 +142,7 @@ impl Sequence {
             return Err(error!(InvalidInput, "a page of {} is out of range; give 1 to 10000", query.limit));
         }
         match self.source()? {
-            Source::Store(engine) => self.in_background(engine.clone().status(query.clone())).await,
+            Source::Store(_, operator) => self.in_background(operator.clone().status(query.clone())).await,
             Source::Backend(backend) => self.bounded(backend.status(query)).await,
         }
     }
@@ -155,7 +157,7 @@ impl Sequence {
     /// [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub async fn doctor(&self) -> Result<Vec<Finding>> {
         match self.source()? {
-            Source::Store(engine) => self.in_background(engine.clone().doctor()).await,
+            Source::Store(_, operator) => self.in_background(operator.clone().doctor()).await,
             Source::Backend(backend) => self.bounded(backend.doctor()).await,
         }
     }
@@ -170,7 +172,7 @@ impl Sequence {
     /// [`Config`](crate::ErrorKind::Config) if it is another. [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub async fn health(&self) -> Result<()> {
         match self.source()? {
-            Source::Store(engine) => self.in_background(engine.clone().health()).await,
+            Source::Store(_, operator) => self.in_background(operator.clone().health()).await,
             Source::Backend(backend) => self.bounded(backend.health()).await,
         }
     }

@@ -18,14 +18,14 @@ impl Sequence {
 
     pub(super) async fn peek_under(&self, series: Option<&Arc<Spec>>, module: &str, prefix: &str) -> Result<String> {
         check_serial(module, prefix)?;
-        let engine = match self.source()? {
-            Source::Store(engine) => engine,
+        let (engine, operator) = match self.source()? {
+            Source::Store(engine, operator) => (engine, operator),
             Source::Backend(backend) => return self.bounded(backend.peek(module, prefix)).await,
         };
         let spec = series.map_or_else(|| engine.spec(module), Ok)?;
         spec.template.check(module, prefix)?;
         let at = engine.serial_time(spec, module, None)?;
-        let number = self.in_background(engine.clone().peek(spec.clone(), module.to_owned(), at)).await?;
+        let number = self.in_background(operator.clone().peek(spec.clone(), module.to_owned(), at)).await?;
         let mut serial = String::new();
         spec.template.render(&mut serial, module, prefix, at, number);
         Ok(serial)

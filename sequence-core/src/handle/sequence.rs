@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::engine::{Engine, is_gapless};
 use crate::error::error;
+use crate::operate::Operator;
 use crate::{Backend, Context, Error, Result, Store, deadline};
 
 /// Hands out serials and ids. Clone it freely: clones share one backend.
@@ -25,7 +26,7 @@ pub(super) struct Inner {
 
 /// The engine is no `dyn Backend`, so that calls on a store box no future.
 pub(super) enum Source {
-    Store(Arc<Engine>),
+    Store(Arc<Engine>, Arc<Operator>),
     Backend(Box<dyn Backend>),
 }
 
@@ -51,8 +52,8 @@ impl Sequence {
     }
 
     pub(crate) async fn from_shared_store(store: Arc<dyn Store>, context: &Context) -> Result<Self> {
-        let engine = Engine::open(store, context).await?;
-        Ok(Self::from_source(Source::Store(Arc::new(engine)), context))
+        let engine = Arc::new(Engine::open(store, context).await?);
+        Ok(Self::from_source(Source::Store(engine.clone(), Arc::new(Operator::new(engine))), context))
     }
 
     pub(crate) fn from_boxed(backend: Box<dyn Backend>, context: &Context) -> Self {
@@ -72,7 +73,7 @@ impl Sequence {
     /// `sequence.modules` does so. Any other, that of a [`Series`](crate::Series) too, is
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) while such a key is ahead of its counter.
     pub fn distrust_names(&self) {
-        if let Source::Store(engine) = &self.0.source {
+        if let Source::Store(engine, _) = &self.0.source {
             engine.distrust_names();
         }
     }
@@ -89,7 +90,7 @@ impl Sequence {
             return Ok(());
         }
         match &self.0.source {
-            Source::Store(engine) => self.in_background(engine.clone().close()).await,
+            Source::Store(engine, _) => self.in_background(engine.clone().close()).await,
             Source::Backend(backend) => self.bounded(backend.shutdown()).await,
         }
     }

@@ -3,10 +3,10 @@ use std::sync::Arc;
 use jiff::civil::Date;
 
 use super::sequence::{Sequence, Source};
+use crate::engine::telemetry::counted;
 use crate::error::error;
 use crate::format::Spec;
 use crate::input::check_name;
-use crate::telemetry::counted;
 use crate::{Parsed, Result, Rules, Target};
 
 /// A module whose [`Rules`] are made at run time, such as one tenant's invoices.
@@ -41,7 +41,7 @@ impl Sequence {
     /// [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub fn series(&self, module: &str, rules: &Rules) -> Result<Series> {
         check_name("module", module)?;
-        let Source::Store(engine) = self.source()? else {
+        let Source::Store(engine, _) = self.source()? else {
             return Err(error!(
                 Unsupported,
                 "this backend has no counters; a series needs a store, such as redis or postgres"

@@ -10,7 +10,7 @@ use super::key::{Key, Record};
 use super::reply::Reply;
 use super::scan::{Page, Query};
 use crate::error::error;
-use crate::finding::Finding;
+use crate::store::finding::Finding;
 use crate::{Result, Rules};
 
 /// Keeps [`Record`]s under [`Key`]s, within the namespace it was opened with.
@@ -36,6 +36,9 @@ pub trait Store: Send + Sync + 'static {
     /// tell whether it happened, return [`Unavailable`](crate::ErrorKind::Unavailable): that
     /// costs a gap. Never read the record back to find out, since another process may have
     /// written the same value.
+    ///
+    /// `new` may equal `old`. That asks for a record which can be read to be made as safe as a new write, since the
+    /// call that wrote it may have failed before a disk or a replica had it.
     async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool>;
 
     /// Serves draws on several counters, in one request if it can. Each must have the effect of
@@ -62,13 +65,11 @@ pub trait Store: Send + Sync + 'static {
     }
 
     /// Makes every later number of the counter higher than `number`, and unblocks it.
-    /// Answers where the counter then stands. Only a store that caches blocks needs its own.
+    /// Answers where the counter then stands, once that is durable. Only a store that caches blocks needs its own.
     async fn raise(&self, key: &Key, number: i64) -> Result<i64> {
         loop {
             let old = self.get(key).await?;
-            let Some(new) = raised(old.as_ref(), number) else {
-                return Ok(old.map_or(number, |old| old.high));
-            };
+            let new = raised(old.as_ref(), number);
             if self.compare_and_swap(key, old.as_ref(), &new).await? {
                 return Ok(new.high);
             }
@@ -87,6 +88,13 @@ pub trait Store: Send + Sync + 'static {
         Ok(None)
     }
 
+    /// Whether a draw could succeed now: the server answers, and would take a write and confirm it.
+    ///
+    /// It draws no number. A probe may call it every second, so it must cost the server little.
+    async fn check_ready(&self) -> Result<()> {
+        self.now_millis().await.map(drop)
+    }
+
     /// Whether a confirmed write survives a crash. A store that may forget is no ledger.
     fn is_durable(&self) -> bool {
         true
@@ -102,7 +110,8 @@ pub trait Store: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Examines the real server for set-ups that can repeat a number.
+    /// Examines the real server. Say that a fault is survived only for a server and a topology that you recognise and
+    /// have tested, and report anything else as [unknown](Finding::unknown).
     async fn doctor(&self) -> Result<Vec<Finding>> {
         Ok(Vec::new())
     }
@@ -180,6 +189,10 @@ macro_rules! forward_through {
 
             async fn now_millis(&self) -> Result<Option<i64>> {
                 (**self).now_millis().await
+            }
+
+            async fn check_ready(&self) -> Result<()> {
+                (**self).check_ready().await
             }
 
             fn is_durable(&self) -> bool {

@@ -29,6 +29,9 @@ pub struct Draw {
     /// Whether the counter may go on from a number kept outside the namespace, as in a key of the Java
     /// starter. If not, a stranger may have chosen its name, and must not learn that number.
     pub may_adopt: bool,
+    /// Whether callers are shown the number itself, in decimal. Under another alphabet, or scrambled, going on above
+    /// another program's last number does not keep clear of what that program has printed.
+    pub decimal: bool,
     /// When the callers stop waiting.
     pub deadline: Instant,
 }
@@ -54,7 +57,18 @@ impl Draw {
     /// store's own tests, which may then set any field.
     pub fn new(key: Key, count: i64) -> Self {
         let deadline = Instant::now() + Duration::from_secs(5);
-        Self { key, count, floor: 0, limit: i64::MAX, seen: None, span: None, dated: false, may_adopt: true, deadline }
+        Self {
+            key,
+            count,
+            floor: 0,
+            limit: i64::MAX,
+            seen: None,
+            span: None,
+            dated: false,
+            may_adopt: true,
+            decimal: true,
+            deadline,
+        }
     }
 
     /// Decides this draw on the record as it stands.
@@ -160,10 +174,10 @@ impl Draw {
     }
 }
 
-/// The record after a raise to `number`; `None` if it stands there already.
-pub(crate) fn raised(old: Option<&Record>, number: i64) -> Option<Record> {
-    match CounterRecord::read(old) {
-        CounterRecord::Open { high } if old.is_some() && high >= number => None,
-        counter => Some(CounterRecord::at(counter.highest_in_use().max(number))),
+/// The record after a raise to `number`. One that stands there already is written again, which confirms it.
+pub(crate) fn raised(old: Option<&Record>, number: i64) -> Record {
+    match (old, CounterRecord::read(old)) {
+        (Some(old), CounterRecord::Open { high }) if high >= number => old.clone(),
+        (_, counter) => CounterRecord::at(counter.highest_in_use().max(number)),
     }
 }

@@ -6,10 +6,15 @@
 
 mod contract;
 mod draw;
+pub(crate) mod finding;
+pub mod gaps;
 mod identity;
 mod key;
 mod reply;
+pub(crate) mod rule;
 pub(crate) mod scan;
+pub(crate) mod spelling;
+pub(crate) mod status;
 mod view;
 mod wrapper;
 

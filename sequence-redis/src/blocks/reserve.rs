@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use sequence_core::__private::block_lost;
 use sequence_core::Result;
+use sequence_core::store::gaps::block_lost;
 use sequence_core::store::{Draw, Identity, Plan};
 
 use super::sizing::{Pace, block_size};

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
-use sequence_core::__private::drawn_too_late;
 use sequence_core::report::Query;
+use sequence_core::store::gaps::drawn_too_late;
 use sequence_core::store::{Draw, Key, Page, Reply};
 use sequence_core::{Background, Context, Error, Result};
 use tokio::time::{timeout, timeout_at};

@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use redis::Value;
-use sequence_core::__private::reply_lost;
 use sequence_core::Result;
+use sequence_core::store::gaps::reply_lost;
 use sequence_core::store::{Draw, Key};
 
 use crate::net::{Fault, Request, decode, unreadable};

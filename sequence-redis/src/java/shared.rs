@@ -1,8 +1,8 @@
 //! `keys = java`: counting in the very keys of Java nodes that still run.
 
 use futures_util::future::try_join_all;
-use sequence_core::__private::reply_lost;
 use sequence_core::report::Query;
+use sequence_core::store::gaps::reply_lost;
 use sequence_core::store::{Draw, Entry, Key, Kind, Page, Record};
 use sequence_core::{Clock, Context, Date, Reset, Result, Rules, Timestamp};
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sequence_core::__private::reply_lost;
+use sequence_core::store::gaps::reply_lost;
 use sequence_core::store::{Key, Record};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 

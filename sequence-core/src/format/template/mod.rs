@@ -116,6 +116,11 @@ impl Template {
         self.layout.scramble.is_some()
     }
 
+    /// Whether serials show the number itself, in decimal.
+    pub(super) fn is_decimal(&self) -> bool {
+        self.layout.seq.alphabet.is_decimal() && !self.is_scrambled()
+    }
+
     /// The settings, where they differ from the defaults, that a module keeps for good: under others,
     /// a new number or period could print an old serial. This text is a stored format.
     pub(super) fn permanent_settings(&self) -> String {

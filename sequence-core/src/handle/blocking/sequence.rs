@@ -1,10 +1,10 @@
 use jiff::civil::Date;
 
 use super::wait;
+use crate::engine::telemetry::counted;
 use crate::handle::sequence::{Sequence as AsyncSequence, Source};
 use crate::input::check_name;
 use crate::report::{Finding, Query, Status};
-use crate::telemetry::counted;
 use crate::{Backend, Context, DailyValue, Parsed, Raised, Result, Store, Target};
 
 /// A [`crate::Sequence`] whose calls block. Clone it freely, and share it between threads.
@@ -221,7 +221,7 @@ impl Sequence {
     pub(super) fn wait<T: Send>(&self, call: impl Future<Output = Result<T>> + Send) -> Result<T> {
         let inner = &*self.0.0;
         match &inner.source {
-            Source::Store(engine) => wait::on_this_thread(engine.background(), call),
+            Source::Store(engine, _) => wait::on_this_thread(engine.background(), call),
             Source::Backend(_) => wait::on_runtime(&inner.context.background()?, call),
         }
     }

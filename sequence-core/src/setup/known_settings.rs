@@ -1,6 +1,6 @@
 //! The calls on [`Settings`] that need to know the backends.
 
-use crate::settings::Probe;
+use crate::setup::settings::Probe;
 use crate::{Registry, Result, Setting, Settings};
 
 impl Settings {

@@ -16,6 +16,10 @@ pub struct Finding {
     pub message: String,
     /// What to do about it.
     pub fix: Option<String>,
+    /// Whether the check could not tell if a number can repeat. Such a finding is a warning, and the set-up is not
+    /// known to be safe.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unknown: bool,
 }
 
 /// How bad a [`Finding`] is.
@@ -24,7 +28,7 @@ pub struct Finding {
 pub enum Severity {
     /// All is well, or the fault is survived.
     Ok,
-    /// Worth mending, but no number can repeat because of it.
+    /// Worth mending, but no number can repeat because of it; or [unknown](Finding::unknown).
     Warning,
     /// A number can repeat.
     Danger,
@@ -33,12 +37,17 @@ pub enum Severity {
 impl Finding {
     /// A check that passed.
     pub fn ok(check: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { check: check.into(), severity: Severity::Ok, message: message.into(), fix: None }
+        Self { check: check.into(), severity: Severity::Ok, message: message.into(), fix: None, unknown: false }
     }
 
     /// Something to mend that can't repeat a number.
     pub fn warning(check: impl Into<String>, message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { severity: Severity::Warning, fix: Some(fix.into()), ..Self::ok(check, message) }
+    }
+
+    /// A check that can't tell, as on a server that it does not recognise. `fix` says what a person should look at.
+    pub fn unknown(check: impl Into<String>, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { unknown: true, ..Self::warning(check, message, fix) }
     }
 
     /// Something that can repeat a number.

@@ -13,13 +13,13 @@ use crate::{Error, Result, Store};
 
 impl Rule {
     /// The record of a module that has never had another rule.
-    pub(super) fn first_record(&self) -> RuleRecord {
+    pub(crate) fn first_record(&self) -> RuleRecord {
         let (label, series) = (self.to_string(), self.series.map(|extent| extent.to_string()));
         RuleRecord { code: self.code, changing: false, overlaps_until: 0, floor: -1, label, series }
     }
 
     /// Keeps the note of a series up to date. Only `status` and cautions read it, so a failure is let pass.
-    pub(super) async fn note_series(&self, store: &dyn Store, module: &str, recorded: &RuleRecord) {
+    pub(crate) async fn note_series(&self, store: &dyn Store, module: &str, recorded: &RuleRecord) {
         let series = self.series.map(|extent| extent.to_string());
         if series.is_some() && series != recorded.series && self.is(recorded) {
             let _ = Box::pin(swap(store, module, recorded, &RuleRecord { series, ..recorded.clone() })).await;
@@ -27,7 +27,7 @@ impl Rule {
     }
 
     /// The module's calendar, if it can be changed to this rule's or is that already.
-    pub(super) fn calendar_to_leave(&self, module: &str, recorded: &RuleRecord) -> Result<Calendar> {
+    pub(crate) fn calendar_to_leave(&self, module: &str, recorded: &RuleRecord) -> Result<Calendar> {
         let theirs = &recorded.label;
         match self.compare(recorded.code) {
             Recorded::Same => Ok(self.calendar),
@@ -43,12 +43,12 @@ impl Rule {
     }
 
     /// Whether a process with this rule may draw.
-    pub(super) fn is(&self, recorded: &RuleRecord) -> bool {
+    pub(crate) fn is(&self, recorded: &RuleRecord) -> bool {
         recorded.code == self.code && !recorded.changing
     }
 
     /// Checks this rule against the module's, and answers the number that `period` stays above.
-    pub(super) fn floor_of(&self, period: Period, module: &str, recorded: &RuleRecord) -> Result<i64> {
+    pub(crate) fn floor_of(&self, period: Period, module: &str, recorded: &RuleRecord) -> Result<i64> {
         self.calendar_to_leave(module, recorded)?;
         recorded.check_settled(module)?;
         if !self.is(recorded) {
@@ -64,7 +64,7 @@ impl Rule {
     }
 
     /// Makes this the rule of a module that was found to have none, and answers the rule that then stands.
-    pub(super) async fn record_if_first(&self, store: &dyn Store, module: &str) -> Result<RuleRecord> {
+    pub(crate) async fn record_if_first(&self, store: &dyn Store, module: &str) -> Result<RuleRecord> {
         loop {
             let first = self.first_record();
             if store.compare_and_swap(&key(module), None, &first.record()).await? {
@@ -79,7 +79,7 @@ impl Rule {
 
     /// Records that a serial will show a day still to come. A counter that never resets has no
     /// period to say so, and a later rule would count that day from the start.
-    pub(super) async fn cover_day(&self, store: &dyn Store, module: &str, at: DateTime) -> Result<()> {
+    pub(crate) async fn cover_day(&self, store: &dyn Store, module: &str, at: DateTime) -> Result<()> {
         while let Some(old) = read(store, module).await?.filter(|old| self.is(old))
             && let Some(new) = old.covering(at)
         {
@@ -94,13 +94,13 @@ impl Rule {
 
 impl RuleRecord {
     /// The number that `period` stays above.
-    pub(super) fn floor_of(&self, period: Period) -> i64 {
+    pub(crate) fn floor_of(&self, period: Period) -> i64 {
         let overlaps = period.millis_in(&TimeZone::UTC).is_none_or(|span| span.start < self.overlaps_until);
         if overlaps { self.floor } else { -1 }
     }
 
     /// The calendar by which the module counts.
-    pub(super) fn calendar(&self, module: &str) -> Result<Calendar> {
+    pub(crate) fn calendar(&self, module: &str) -> Result<Calendar> {
         self.check_settled(module)?;
         Calendar::of_rule(self.code).ok_or_else(|| self.too_new(module))
     }
@@ -122,20 +122,20 @@ impl RuleRecord {
     }
 
     /// This record once it [covers the day](Rule::cover_day) of `at`; `None` if it does already.
-    pub(super) fn covering(&self, at: DateTime) -> Option<RuleRecord> {
+    pub(crate) fn covering(&self, at: DateTime) -> Option<RuleRecord> {
         let day_end = Period::day_of(at).millis_in(&TimeZone::UTC).map_or(0, |day| day.end);
         (self.overlaps_until < day_end).then(|| RuleRecord { overlaps_until: day_end, ..self.clone() })
     }
 }
 
-pub(super) async fn read(store: &dyn Store, module: &str) -> Result<Option<RuleRecord>> {
+pub(crate) async fn read(store: &dyn Store, module: &str) -> Result<Option<RuleRecord>> {
     Ok(store.get(&key(module)).await?.map(RuleRecord::read))
 }
 
-pub(super) async fn swap(store: &dyn Store, module: &str, old: &RuleRecord, new: &RuleRecord) -> Result<bool> {
+pub(crate) async fn swap(store: &dyn Store, module: &str, old: &RuleRecord, new: &RuleRecord) -> Result<bool> {
     store.compare_and_swap(&key(module), Some(&old.record()), &new.record()).await
 }
 
-pub(super) fn key(module: &str) -> Key {
+pub(crate) fn key(module: &str) -> Key {
     Key::new(Kind::Rule, module, "")
 }

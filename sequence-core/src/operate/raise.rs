@@ -6,13 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use jiff::civil::Date;
 
+use super::Operator;
 use super::caution;
-use super::counter::{CounterState, first_time};
-use super::draw::{Engine, start_of};
 use super::rule_change::RuleChange;
+use crate::engine::start_of;
+use crate::engine::{CounterState, first_time};
 use crate::error::error;
 use crate::format::{Extent, Period, Spec, wall_time};
-use crate::gap::{self, Cause};
+use crate::store::gaps::{self, Cause};
 use crate::store::{CounterRecord, Draw, Key, Kind, Record};
 use crate::{Raised, Result, Target, deadline};
 
@@ -52,27 +53,28 @@ pub(super) struct Before {
 /// What this process holds of the counters that are being raised.
 pub(super) type Held = HashMap<Key, Vec<Arc<CounterState>>>;
 
-impl Engine {
+impl Operator {
     /// `series` has the rules of a module made at run time.
     pub(crate) async fn raise(self: Arc<Self>, series: Option<Arc<Spec>>, target: Target, number: i64) -> Result<i64> {
         let name = target.name.as_str();
-        let spec = series.as_ref().map_or_else(|| self.spec(name), Ok)?;
+        let spec = series.as_ref().map_or_else(|| self.engine.spec(name), Ok)?;
         let mut extent = spec.extent(target.kind == Kind::Serial);
         check_limit(&target, extent, number)?;
         let period = self.period_of(spec, &target)?;
-        let (store, timeout) = (self.store(), self.timeout());
+        let (store, timeout) = (self.engine.store(), self.engine.timeout());
         let mut until = deadline::after(timeout);
-        deadline::until(until, timeout, self.opener().identity.check(store)).await?;
+        deadline::until(until, timeout, self.engine.opener().identity.check(store)).await?;
         if target.kind == Kind::Serial && target.change_rule {
-            let now = wall_time(&spec.zone, self.clock.now_millis())?;
+            let now = wall_time(&spec.zone, self.engine.clock.now_millis())?;
             RuleChange { store, timeout, module: name, to: spec, now, issued: number }.run().await?;
             until = deadline::after(timeout);
         }
         let raise = async {
             let mut floor = -1;
             if target.kind == Kind::Serial {
-                let module = self.opener().read_module(store, name).await?;
-                let rules_are_given = series.is_some() || target.change_rule || self.opener().configured.contains(name);
+                let module = self.engine.opener().read_module(store, name).await?;
+                let rules_are_given =
+                    series.is_some() || target.change_rule || self.engine.opener().configured.contains(name);
                 if !rules_are_given {
                     extent = self.serial_extent(name, module.rule());
                 }
@@ -117,9 +119,10 @@ impl Engine {
     pub(super) fn period_of(&self, spec: &Spec, target: &Target) -> Result<Period> {
         let name = &target.name;
         match (target.kind, target.date) {
-            (Kind::Serial, date) => Ok(spec.period(self.serial_time(spec, name, date)?)),
+            (Kind::Serial, date) => Ok(spec.period(self.engine.serial_time(spec, name, date)?)),
             (Kind::DailyValue, date) => {
-                let at = date.map_or_else(|| wall_time(&self.specs.zone, self.clock.now_millis()), start_of)?;
+                let at =
+                    date.map_or_else(|| wall_time(&self.engine.specs.zone, self.engine.clock.now_millis()), start_of)?;
                 Ok(Period::day_of(at))
             }
             (Kind::Value, None) => Ok(Period::FOREVER),
@@ -128,7 +131,7 @@ impl Engine {
     }
 
     pub(super) async fn before(&self, key: &Key) -> Result<Before> {
-        let record = self.store().get(key).await?;
+        let record = self.engine.store().get(key).await?;
         let state = CounterRecord::read(record.as_ref());
         let last = match record {
             // A cache owns a block of it, and alone knows how far that is used.
@@ -139,13 +142,13 @@ impl Engine {
     }
 
     async fn last_by_peeking(&self, key: &Key) -> Option<i64> {
-        let draw = Draw { floor: -1, deadline: deadline::after(self.timeout()), ..Draw::new(key.clone(), 1) };
-        self.store().peek(&draw).await.ok().map(|next| next - 1)
+        let draw = Draw { floor: -1, deadline: deadline::after(self.engine.timeout()), ..Draw::new(key.clone(), 1) };
+        self.engine.store().peek(&draw).await.ok().map(|next| next - 1)
     }
 
     pub(super) fn held(&self, keys: HashSet<&Key>) -> Held {
         let mut held = Held::new();
-        for counter in [self.values.of_keys(&keys), self.dated.of_keys(&keys)].concat() {
+        for counter in [self.engine.values.of_keys(&keys), self.engine.dated.of_keys(&keys)].concat() {
             held.entry(counter.key.clone()).or_default().push(counter);
         }
         held
@@ -156,7 +159,7 @@ impl Engine {
         let counters = held.get(key).map_or(&[][..], Vec::as_slice);
         // Below what this process has seen, its next draw would only sound the alarm again.
         let seen = counters.iter().filter_map(|counter| counter.seen()).max().unwrap_or(-1);
-        let stands_at = self.store().raise(key, seen.max(*number)).await?;
+        let stands_at = self.engine.store().raise(key, seen.max(*number)).await?;
         for counter in counters {
             counter.give_up_prefetched(Some(*number), Cause::Raise);
             counter.warned_of_loss.store(false, Relaxed);
@@ -165,7 +168,7 @@ impl Engine {
         let is_ours = stands_at == *number;
         let stood = before.last.unwrap_or(-1).max(seen).max(extent.first - 1);
         if is_ours && stood < *number {
-            gap::skipped(key, stood + 1..=*number, Cause::Raise);
+            gaps::skipped(key, stood + 1..=*number, Cause::Raise);
         }
         Ok(Raised { stands_at, ..self.foresee(lift, before) })
     }
@@ -183,13 +186,14 @@ impl Engine {
 
     pub(super) fn caution(&self, lift: &Lift, from: Option<i64>) -> Option<String> {
         let Lift { key, number, extent, issued_elsewhere, margin } = lift;
-        let today = wall_time(&self.specs.zone, self.clock.now_millis()).map_or(Date::ZERO, |now| now.date());
+        let today =
+            wall_time(&self.engine.specs.zone, self.engine.clock.now_millis()).map_or(Date::ZERO, |now| now.date());
         let makes_gap = *margin > 0 && self.is_gapless(key);
         caution::of(key, *extent, from.unwrap_or(-1).max(*issued_elsewhere), *number, today, makes_gap)
     }
 
     pub(super) fn is_gapless(&self, key: &Key) -> bool {
-        key.kind() == Kind::Serial && self.spec_for_reading(key.name()).gapless
+        key.kind() == Kind::Serial && self.engine.spec_for_reading(key.name()).gapless
     }
 }
 

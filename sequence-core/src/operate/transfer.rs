@@ -12,21 +12,21 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
-use super::draw::Engine;
-use super::rule;
+use super::Operator;
 use crate::error::error;
 use crate::format::{Calendar, wall_time};
 use crate::input::check_text;
 use crate::report::Query;
+use crate::store::rule;
 use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Page, Record, RuleRecord};
 use crate::{Raised, Result, Store};
 
-impl Engine {
+impl Operator {
     pub(crate) async fn export(self: Arc<Self>, cursor: Option<String>) -> Result<Page> {
         let query = Query { cursor, limit: 10_000, for_export: true, ..Query::default() };
-        let mut page = self.store().scan(&query).await?;
+        let mut page = self.engine.store().scan(&query).await?;
         // After the scan, so that a store that was emptied meanwhile does not pass for one that has ended.
-        self.opener().identity.check_unchanged(self.store()).await?;
+        self.engine.opener().identity.check_unchanged(self.engine.store()).await?;
         let (mut entries, mut current) = (Vec::with_capacity(page.entries.len()), Vec::new());
         for Entry { key, record, .. } in page.entries {
             if key.kind() == Kind::Meta && record.owner != 0 {
@@ -46,16 +46,17 @@ impl Engine {
     }
 
     async fn in_current_period(&self, key: Key, record: Record) -> Result<Entry> {
-        let (name, spec) = (key.name(), self.spec_for_reading(key.name()));
-        let calendar = rule::read(self.store(), name).await?.and_then(|recorded| Calendar::of_rule(recorded.code));
-        let now = spec.time_shown(wall_time(&spec.zone, self.clock.now_millis())?);
+        let (name, spec) = (key.name(), self.engine.spec_for_reading(key.name()));
+        let calendar =
+            rule::read(self.engine.store(), name).await?.and_then(|recorded| Calendar::of_rule(recorded.code));
+        let now = spec.time_shown(wall_time(&spec.zone, self.engine.clock.now_millis())?);
         let period = calendar.unwrap_or(spec.rule.calendar).period(now);
         Ok(Entry::new(Key::new(key.kind(), name, &period.to_string()), record))
     }
 
     pub(crate) async fn take_over(self: Arc<Self>) -> Result<()> {
-        self.opener().identity.check(self.store()).await?;
-        Identity::take_over(self.store(), &self.clock).await
+        self.engine.opener().identity.check(self.engine.store()).await?;
+        Identity::take_over(self.engine.store(), &self.engine.clock).await
     }
 }
 

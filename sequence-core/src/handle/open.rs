@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::context::{OpenFn, Opener, Registration};
 use crate::error::error;
+use crate::setup::context::{OpenFn, Opener, Registration};
 use crate::store::Identity;
 use crate::{Context, Registry, Result, Rules, Sequence, Settings, Store, UnknownModules};
 

@@ -9,7 +9,7 @@ use crate::store::Identity;
 use crate::{Context, Result, Store};
 
 #[derive(Debug)]
-pub(super) struct IdentityWatch {
+pub(crate) struct IdentityWatch {
     pinned: bool,
     opened: Identity,
     /// The id last found, or 0 for none, so that each change is logged once.
@@ -17,13 +17,13 @@ pub(super) struct IdentityWatch {
 }
 
 impl IdentityWatch {
-    pub(super) async fn open(store: &dyn Store, context: &Context) -> Result<Self> {
+    pub(crate) async fn open(store: &dyn Store, context: &Context) -> Result<Self> {
         let opened = Identity::open(store, context).await?;
         Ok(Self { pinned: context.store_id().is_some(), opened, last_found: AtomicI64::new(opened.id) })
     }
 
     /// Reads the identity, and writes nothing. Answers when the store's records begin, in Unix milliseconds.
-    pub(super) async fn check(&self, store: &dyn Store) -> Result<i64> {
+    pub(crate) async fn check(&self, store: &dyn Store) -> Result<i64> {
         let (opened, found) = (self.opened.id, Identity::read(store).await?);
         let id = found.map(|found| found.id);
         if self.pinned {
@@ -40,14 +40,14 @@ impl IdentityWatch {
     }
 
     /// Refuses a store that is not the one opened, pinned or not.
-    pub(super) async fn check_unchanged(&self, store: &dyn Store) -> Result<()> {
+    pub(crate) async fn check_unchanged(&self, store: &dyn Store) -> Result<()> {
         if Identity::read(store).await?.is_none_or(|found| found.id != self.opened.id) {
             return Err(error!(DataLost, "the store has been emptied or replaced since it was opened"));
         }
         Ok(())
     }
 
-    pub(super) async fn finding(&self, store: &dyn Store) -> Result<Finding> {
+    pub(crate) async fn finding(&self, store: &dyn Store) -> Result<Finding> {
         const PIN: &str = "run `sequence init`, and set the sequence.store_id that it prints";
         let opened = self.opened.id;
         Ok(match (Identity::read(store).await?.map(|found| found.id), self.pinned) {

@@ -5,28 +5,25 @@
 //! was used first, as the label of `meta "<lower case>"` with the period `spelling`. A spelling that
 //! has a rule record has counted before, and goes on.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
+use std::collections::BTreeSet;
 
 use futures_util::future::{try_join, try_join_all};
 
 use super::rule;
 use crate::error::error;
-use crate::modules::Configured;
-use crate::report::{Finding, Query};
 use crate::store::{Key, Kind, Record};
-use crate::{Error, ErrorKind, Result, Store};
+use crate::{Error, Result, Store};
 
 /// What the store knows of a module's spellings.
 #[derive(Debug)]
-pub(super) struct Spellings {
-    pub(super) recorded: Option<String>,
+pub(crate) struct Spellings {
+    pub(crate) recorded: Option<String>,
     /// Another that counted before spellings were recorded.
-    pub(super) older: Option<String>,
+    pub(crate) older: Option<String>,
 }
 
 impl Spellings {
-    pub(super) async fn read(store: &dyn Store, module: &str) -> Result<Self> {
+    pub(crate) async fn read(store: &dyn Store, module: &str) -> Result<Self> {
         let likely = likely_spellings(module);
         let rules = try_join_all(likely.iter().map(|other| rule::read(store, other)));
         let (recorded, rules) = try_join(store.get(&key(module)), rules).await?;
@@ -35,7 +32,7 @@ impl Spellings {
     }
 
     /// Refuses to start `module`, which has never counted, beside another spelling.
-    pub(super) fn check_new(&self, module: &str) -> Result<()> {
+    pub(crate) fn check_new(&self, module: &str) -> Result<()> {
         match self.recorded.as_ref().or(self.older.as_ref()) {
             Some(first) if first != module => Err(second_spelling(module, first)),
             _ => Ok(()),
@@ -43,7 +40,7 @@ impl Spellings {
     }
 
     /// Records `module` as the spelling, unless there is one. A new module that loses this race is refused.
-    pub(super) async fn record(&self, store: &dyn Store, module: &str, is_new: bool) -> Result<()> {
+    pub(crate) async fn record(&self, store: &dyn Store, module: &str, is_new: bool) -> Result<()> {
         let key = key(module);
         if self.recorded.is_some() || store.compare_and_swap(&key, None, &record_of(module)).await? {
             return Ok(());
@@ -55,16 +52,16 @@ impl Spellings {
     }
 }
 
-pub(super) fn record_of(module: &str) -> Record {
+pub(crate) fn record_of(module: &str) -> Record {
     Record::new(0, 0, 0, module)
 }
 
-pub(super) fn key(module: &str) -> Key {
+pub(crate) fn key(module: &str) -> Key {
     Key::new(Kind::Meta, &module.to_ascii_lowercase(), "spelling")
 }
 
 /// Lower case, upper case and with a capital, but for `module` itself.
-pub(super) fn likely_spellings(module: &str) -> BTreeSet<String> {
+pub(crate) fn likely_spellings(module: &str) -> BTreeSet<String> {
     let mut capitalised = module.to_ascii_lowercase();
     capitalised.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
     [module.to_ascii_lowercase(), module.to_ascii_uppercase(), capitalised]
@@ -79,34 +76,4 @@ fn second_spelling(module: &str, first: &str) -> Error {
         "module {module:?} is a second spelling of {first:?}: they share their settings, and would print the same \
          serials from two counters; ask for {first:?}"
     )
-}
-
-/// The configured modules that count under several spellings, among the records read before `until`.
-pub(super) async fn findings(store: &dyn Store, configured: &Configured, until: Instant) -> Result<Vec<Finding>> {
-    let mut in_use = BTreeMap::<String, BTreeSet<String>>::new();
-    let mut query = Query { limit: 10_000, ..Query::default() };
-    while !configured.is_empty() {
-        let page = match store.scan(&query).await {
-            Err(error) if error.kind() == ErrorKind::Unsupported => break,
-            page => page?,
-        };
-        for key in page.entries.into_iter().map(|entry| entry.key) {
-            if key.kind() == Kind::Rule && configured.contains(key.name()) {
-                in_use.entry(key.name().to_ascii_lowercase()).or_default().insert(key.name().to_owned());
-            }
-        }
-        query.cursor = page.next;
-        if query.cursor.is_none() || Instant::now() >= until {
-            break;
-        }
-    }
-    let danger = |names: BTreeSet<String>| {
-        let message = format!("{names:?} share their settings and count apart, so they can print the same serial");
-        Finding::danger("spelling", message, "have every caller use one of them, and `raise` it above the others")
-    };
-    let cut_short = query.cursor.map(|_| {
-        let message = "the store is too large to search in time for modules that count under two spellings";
-        Finding::warning("spelling", message, "run `doctor` with a longer sequence.timeout")
-    });
-    Ok(in_use.into_values().filter(|names| names.len() > 1).map(danger).chain(cut_short).collect())
 }

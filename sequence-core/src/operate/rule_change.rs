@@ -14,10 +14,10 @@ use futures_util::future::try_join_all;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::rule;
 use crate::error::error;
 use crate::format::{Calendar, Period, Spec};
 use crate::report::Query;
+use crate::store::rule;
 use crate::store::{CounterRecord, Key, Kind, RuleRecord};
 use crate::{ErrorKind, Reset, Result, Store, deadline};
 

@@ -12,10 +12,11 @@ use std::time::Instant;
 use futures_util::future::{join_all, try_join_all};
 use jiff::civil::DateTime;
 
-use super::draw::{Engine, start_of};
+use super::Operator;
 use super::raise::{Before, Held, Lift, check_limit, warn_of_gap};
 use super::transfer;
 use super::waves::next_size;
+use crate::engine::start_of;
 use crate::error::error;
 use crate::format::{Calendar, Extent, Period, Spec, wall_time};
 use crate::input::{check_name, check_number};
@@ -90,7 +91,7 @@ enum Step {
 /// By module: its rule's record, if it has counted; or why it may not be raised.
 type Rules<'a> = HashMap<&'a str, Result<Option<RuleRecord>>>;
 
-impl Engine {
+impl Operator {
     /// `margin` is added to every open counter. A row's own error is a refusal, and the others go on.
     pub(crate) async fn import(
         self: Arc<Self>,
@@ -104,13 +105,13 @@ impl Engine {
             let wave;
             (wave, rest) = rest.split_at(size.load(Relaxed).min(rest.len()));
             outcomes.extend(self.wave(wave, margin, pass).await?);
-            size.store(next_size(size.load(Relaxed), wave.len(), began.elapsed(), self.timeout()), Relaxed);
+            size.store(next_size(size.load(Relaxed), wave.len(), began.elapsed(), self.engine.timeout()), Relaxed);
         }
         Ok(outcomes)
     }
 
     async fn wave(&self, rows: &[Row], margin: i64, pass: Pass) -> Result<Vec<Result<Raised>>> {
-        self.step(self.opener().identity.check(self.store())).await?;
+        self.step(self.engine.opener().identity.check(self.engine.store())).await?;
         let mut rules = self.read_rules(rows).await?;
         let plan = |rules: &Rules<'_>| Vec::from_iter(rows.iter().map(|row| self.plan(row, rules, margin)));
         let mut steps = plan(&rules);
@@ -139,7 +140,8 @@ impl Engine {
                     Err(refusal) => Err(refusal.clone()),
                     Ok(Step::Merge(key, record)) if pass == Pass::Check => Ok(Raised::unchanged(key, record.high)),
                     Ok(Step::Merge(key, record)) => {
-                        Box::pin(this.step(transfer::merge(this.store(), key, record, pass == Pass::Write))).await
+                        Box::pin(this.step(transfer::merge(this.engine.store(), key, record, pass == Pass::Write)))
+                            .await
                     }
                     Ok(Step::Lift(lift)) => match highest[&lift.key] {
                         (most, leader) if leader != place => Ok(Raised::unchanged(&lift.key, most)),
@@ -173,7 +175,7 @@ impl Engine {
         let mut names: HashSet<_> = rows.iter().filter_map(typed_module).collect();
         names.retain(|name| check_name("name", name).is_ok());
         let read = |name: &'a str| async move {
-            let module = self.step(self.opener().read_module(self.store(), name)).await;
+            let module = self.step(self.engine.opener().read_module(self.engine.store(), name)).await;
             Ok::<_, Error>((name, only_refusals(module.map(|module| module.rule().cloned()))?))
         };
         Ok(try_join_all(names.into_iter().map(read)).await?.into_iter().collect())
@@ -181,11 +183,12 @@ impl Engine {
 
     /// As `raise` does, for the configured modules that have not counted yet. Says whether there were any.
     async fn record_rules<'a>(&self, mut names: HashSet<&'a str>, rules: &mut Rules<'a>) -> Result<bool> {
-        names.retain(|name| self.opener().configured.contains(name) && matches!(rules.get(name), Some(Ok(None))));
+        names
+            .retain(|name| self.engine.opener().configured.contains(name) && matches!(rules.get(name), Some(Ok(None))));
         let record = |name: &'a str| async move {
             let recorded = self.step(async {
-                let module = self.opener().read_module(self.store(), name).await?;
-                module.record(self.store(), &self.spec_for_reading(name).rule).await.map(Some)
+                let module = self.engine.opener().read_module(self.engine.store(), name).await?;
+                module.record(self.engine.store(), &self.engine.spec_for_reading(name).rule).await.map(Some)
             });
             (name, recorded.await)
         };
@@ -210,14 +213,14 @@ impl Engine {
         };
         // A module that has counted may be a series, which is known without settings.
         let spec = if recorded.is_some() {
-            self.spec_for_reading(name)
+            self.engine.spec_for_reading(name)
         } else {
-            self.spec(name).map_err(Field::Name.blame())?
+            self.engine.spec(name).map_err(Field::Name.blame())?
         };
         let extent = if kind == Kind::Serial { self.serial_extent(name, recorded) } else { spec.extent(false) };
         check_number(number).and_then(|()| check_limit(target, extent, number)).map_err(Field::Number.blame())?;
         let (period, floor) = self.period_and_floor(spec, target, named, recorded).map_err(Field::Period.blame())?;
-        let rules_are_given = target.change_rule || self.opener().configured.contains(name);
+        let rules_are_given = target.change_rule || self.engine.opener().configured.contains(name);
         if kind == Kind::Serial && named.is_none() && recorded.is_none() && !rules_are_given {
             self.warn_of_guess(name, period);
         }
@@ -232,8 +235,8 @@ impl Engine {
         if !kind.is_counter() || record.owner < 0 {
             return Ok(Step::Merge(key.clone(), record.clone()));
         }
-        let may_be_series = kind == Kind::Serial && !self.opener().configured.contains(name);
-        let by_settings = self.spec_for_reading(name).extent(kind == Kind::Serial);
+        let may_be_series = kind == Kind::Serial && !self.engine.opener().configured.contains(name);
+        let by_settings = self.engine.spec_for_reading(name).extent(kind == Kind::Serial);
         let extent = if may_be_series { Extent::UNKNOWN } else { by_settings };
         let lift = Lift { issued_elsewhere: record.high, ..Lift::new(key.clone(), record.high, extent) };
         Ok(Step::Lift(lift.with_margin(margin, by_settings.first)))
@@ -250,7 +253,7 @@ impl Engine {
         let name = target.name.as_str();
         let recorded = recorded.filter(|_| !target.change_rule);
         // The store knows the calendar of a series, and the settings don't.
-        if let Some(recorded) = recorded.filter(|_| !self.opener().configured.contains(name)) {
+        if let Some(recorded) = recorded.filter(|_| !self.engine.opener().configured.contains(name)) {
             let calendar = recorded.calendar(name)?;
             let period = match named {
                 Some(named) => self.named_period(spec, name, named, calendar)?,
@@ -289,7 +292,7 @@ impl Engine {
     }
 
     fn now_shown(&self, spec: &Spec) -> Result<DateTime> {
-        Ok(spec.time_shown(wall_time(&spec.zone, self.clock.now_millis())?))
+        Ok(spec.time_shown(wall_time(&spec.zone, self.engine.clock.now_millis())?))
     }
 
     async fn run_lift(&self, lift: &Lift, held: &Held, pass: Pass) -> Result<Raised> {
@@ -302,7 +305,7 @@ impl Engine {
     }
 
     async fn step<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        deadline::within(self.timeout(), call).await
+        deadline::within(self.engine.timeout(), call).await
     }
 }
 

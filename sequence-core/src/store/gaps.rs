@@ -1,4 +1,6 @@
 //! Tells the log and the metrics of numbers that will never be handed out.
+//!
+//! A store calls these for the gaps that only it can see. The engine reports the others.
 
 use std::ops::RangeInclusive;
 

@@ -14,7 +14,7 @@ use crate::store::Kind;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct DailyValue {
     date: Date,
-    #[serde(serialize_with = "crate::as_text::number")]
+    #[serde(serialize_with = "crate::format::as_text::number")]
     value: i64,
 }
 

@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use jiff::civil::DateTime;
 
-use super::batch::Ask;
-use super::draw::{Engine, serial_id};
+use super::Operator;
+use crate::engine::Ask;
+use crate::engine::serial_id;
 use crate::format::Spec;
 use crate::{Result, deadline, lock};
 
-impl Engine {
+impl Operator {
     /// It makes the checks of `opening`, so it is refused wherever a draw would be.
     pub(crate) async fn peek(self: Arc<Self>, spec: Arc<Spec>, module: String, at: DateTime) -> Result<i64> {
-        let counter = self.serial_counter(&spec, serial_id(&spec, &module, at));
+        let counter = self.engine.serial_counter(&spec, serial_id(&spec, &module, at));
         if let Some(next) = counter.block.peek(&lock(&counter.supply).unshown).filter(|_| spec.prefetch) {
             return Ok(next);
         }
-        let (store, opener, timeout) = (self.store(), self.opener(), self.timeout());
+        let (store, opener, timeout) = (self.engine.store(), self.engine.opener(), self.engine.timeout());
         let (since, recorded) = tokio::try_join!(opener.identity.check(store), opener.read_module(store, &module))?;
         let ask = Ask { count: 1, dated: false };
         let mut draw = counter.draw(ask, deadline::after(timeout), timeout, &opener.configured);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use crate::error::error;
-use crate::settings::Probe;
+use crate::setup::settings::Probe;
 use crate::{
     Backend, Background, Clock, Error, ErrorKind, Result, Rules, Secret, Settings, Store, UnknownModules, input, lock,
 };

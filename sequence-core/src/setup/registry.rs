@@ -5,9 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 
-use crate::context::{Opener, Registration};
+use super::settings;
 use crate::error::error;
-use crate::{Backend, Context, Result, Store, settings};
+use crate::setup::context::{Opener, Registration};
+use crate::{Backend, Context, Result, Store};
 
 /// Builds a [`Backend`] or a [`Store`] from its settings.
 #[async_trait]

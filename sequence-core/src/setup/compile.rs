@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::context::Context;
 use crate::error::Result;
 use crate::format::{Format, Rules, Specs};
 use crate::input::check_name;
+use crate::setup::context::Context;
 
 impl Context {
     /// Compiles the defaults, and `modules` over them. `check` refuses what a store can't honour.

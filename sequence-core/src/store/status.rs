@@ -1,13 +1,9 @@
-//! What [`status`](crate::Sequence::status) and [`doctor`](crate::Sequence::doctor) tell an operator.
-//!
-//! Each report serializes as the command's `--json` prints it. A counter's numbers are strings there, since
-//! JavaScript rounds numbers above 2^53.
+//! One page of counters and leases, as [`status`](crate::Sequence::status) lists them.
 
 use jiff::Timestamp;
 use serde::Serialize;
 
-pub use crate::finding::{Finding, Severity};
-pub use crate::store::scan::Query;
+use crate::store::scan::Query;
 use crate::store::{CounterRecord, Entry, Kind, LeaseRecord, Page, Store};
 use crate::{Clock, Result};
 
@@ -34,15 +30,15 @@ pub struct CounterStatus {
     /// Such as `2026-12-25`; empty if it never resets.
     pub period: String,
     /// The last number handed out. With `prefetch`, the last that a process fetched.
-    #[serde(serialize_with = "crate::as_text::number")]
+    #[serde(serialize_with = "crate::format::as_text::number")]
     pub last: i64,
     /// The highest number set aside. After a crash the counter goes on above it.
-    #[serde(serialize_with = "crate::as_text::number")]
+    #[serde(serialize_with = "crate::format::as_text::number")]
     pub reserved: i64,
     /// `last` as a share of what the configured `{seq:N}` holds; above 1 once it has widened.
     pub width_used: Option<f64>,
     /// How many numbers remain up to the configured `max`, or to the end of a width that can't grow.
-    #[serde(serialize_with = "crate::as_text::optional_number")]
+    #[serde(serialize_with = "crate::format::as_text::optional_number")]
     pub left: Option<i64>,
     /// Whether draws are refused: data was lost, or the module's reset rule changed.
     pub blocked: bool,
