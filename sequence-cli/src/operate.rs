@@ -89,7 +89,8 @@ fn lease_row(lease: &LeaseStatus) -> [String; 4] {
 
 pub(crate) async fn doctor(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
     let findings = sequence.doctor().await?;
-    let is_safe = findings.iter().all(|finding| finding.severity < Severity::Danger);
+    let has_danger = findings.iter().any(|finding| finding.severity == Severity::Danger);
+    let is_safe = !has_danger && !findings.iter().any(|finding| finding.unknown);
     let written = if out.is_json() {
         out.json(&json!({ "safe": is_safe, "findings": findings }))
     } else {
@@ -99,11 +100,13 @@ pub(crate) async fn doctor(sequence: &Sequence, mut out: Output) -> Result<(), F
         }))
     };
     // The verdict stands even if nobody read the findings.
-    if is_safe {
-        written
-    } else {
-        Err(Failure::Failed("this set-up can repeat a number; see the dangers found".to_owned()))
+    if has_danger {
+        return Err(Failure::Failed("this set-up can repeat a number; see the dangers found".to_owned()));
     }
+    if !is_safe {
+        note("note: no danger was found, but some checks can't tell, so this set-up is not known to be safe");
+    }
+    written
 }
 
 pub(crate) fn config(choice: &Choice, mut out: Output) -> Result<(), Failure> {

@@ -3,16 +3,16 @@
 use std::time::{Duration, Instant};
 
 use crate::error::error;
-use crate::{Error, Result};
+use crate::{Error, Result, tuning};
 
 /// When a call that starts now gives up, leaving time for the timer to fire and callers to wake.
 pub(crate) fn after(timeout: Duration) -> Instant {
-    Instant::now() + (timeout - timeout / 20)
+    Instant::now() + (timeout - tuning::margin(timeout))
 }
 
 /// When the store should give up: earlier still, so that callers get its account of the cause.
 pub(crate) fn for_store(deadline: Instant, timeout: Duration) -> Instant {
-    deadline.checked_sub(timeout / 20).unwrap_or(deadline)
+    deadline.checked_sub(tuning::margin(timeout)).unwrap_or(deadline)
 }
 
 pub(crate) fn missed(timeout: Duration) -> Error {

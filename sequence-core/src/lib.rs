@@ -80,6 +80,7 @@ mod setup;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;
+mod tuning;
 
 /// What [`status`](Sequence::status) and [`doctor`](Sequence::doctor) tell an operator.
 ///

@@ -5,9 +5,9 @@
 //! queue, draws for all of it, and gives the [`Answer`], which wakes every caller. Nobody joins a batch
 //! that has left the queue, so each number is drawn after its call began: that is strict order.
 //!
-//! A caller does nothing for the others, so it may stall or leave at any moment. While one batch is at
-//! the store, the next waits and grows. Whoever makes a batch ready to go, by starting it in an idle
-//! queue or by ending the one before, is told so and passes the counter to the dispatcher.
+//! A caller does nothing for the others, so it may stall or leave at any moment. Only so many of a counter's
+//! batches may be at the store, and until one returns, the next waits and grows. Whoever starts a batch, or ends the
+//! turn of one before it, is told so and passes the counter to the dispatcher.
 
 use std::ops::RangeInclusive;
 use std::pin::Pin;
@@ -18,9 +18,6 @@ use super::sync::atomic::AtomicI64;
 use super::sync::atomic::Ordering::{Acquire, Release};
 use super::sync::{Arc, Mutex, lock};
 use crate::{Error, Result};
-
-/// A batch of this many callers leaves at once, so that the next gathers while it travels.
-const FULL: usize = 256;
 
 /// What one caller wants.
 #[derive(Clone, Copy, Debug)]
@@ -40,24 +37,14 @@ pub(super) enum Answer {
     Each(Vec<Result<i64>>),
 }
 
-/// What a caller who has just joined must do for its batch to be sent.
-#[derive(Debug)]
-pub(super) enum Duty {
-    None,
-    /// Tell the dispatcher that this counter has a batch ready.
-    Announce,
-    /// Hand over this full batch.
-    Send(Batch),
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Queue(Mutex<QueueState>);
 
 #[derive(Debug, Default)]
 struct QueueState {
     waiting: Option<Gathering>,
-    /// The turn of the batch at the store that the waiting one stays behind.
-    ahead: Option<u64>,
+    /// The turns of the batches at the store.
+    ahead: Vec<u64>,
     turns: u64,
 }
 
@@ -82,7 +69,7 @@ pub(super) struct Batch {
     /// The first caller's.
     pub(super) deadline: Instant,
     pub(super) callers: usize,
-    /// Set if it holds back the queue's next batch.
+    /// `None` if it was never in the queue.
     turn: Option<u64>,
     mailbox: Arc<Mailbox>,
 }
@@ -106,39 +93,36 @@ struct MailboxState {
 }
 
 impl Queue {
-    /// `deadline` is asked only of a caller who starts a batch.
+    /// Also says whether the caller has started the batch. `deadline` is asked only then.
     #[inline]
-    pub(super) fn join(&self, ask: Ask, waker: &Waker, deadline: impl FnOnce() -> Instant) -> (Ticket, Duty) {
+    pub(super) fn join(&self, ask: Ask, waker: &Waker, deadline: impl FnOnce() -> Instant) -> (Ticket, bool) {
         let caller = Caller { waker: waker.clone(), count: ask.count };
-        let mut state = lock(&self.0);
-        let idle = state.waiting.is_none() && state.ahead.is_none();
-        let ticket = state.waiting.get_or_insert_with(|| Gathering::new(ask.dated, deadline())).add(caller);
-        let duty = match state.waiting.take_if(|waiting| waiting.callers.len() >= FULL) {
-            Some(full) => Duty::Send(full.seal()),
-            None if idle => Duty::Announce,
-            None => Duty::None,
-        };
-        (ticket, duty)
+        let waiting = &mut lock(&self.0).waiting;
+        let ticket = waiting.get_or_insert_with(|| Gathering::new(ask.dated, deadline())).add(caller);
+        let is_first = ticket.place == 0;
+        (ticket, is_first)
     }
 
-    /// Takes the waiting batch, if it is its turn and any caller is left. The next stays behind it until [`end_turn`](Self::end_turn).
-    pub(super) fn start_turn(&self) -> Option<Batch> {
+    /// Takes the waiting batch, if fewer than `most` are at the store and any caller is left.
+    pub(super) fn start_turn(&self, most: usize) -> Option<Batch> {
         let mut state = lock(&self.0);
-        if state.ahead.is_some() {
+        if state.ahead.len() >= most {
             return None;
         }
         let mut waiting = state.waiting.take().filter(|waiting| waiting.batch.is_awaited())?;
+        let turn = state.turns;
         state.turns += 1;
-        state.ahead = Some(state.turns);
-        waiting.batch.turn = state.ahead;
+        state.ahead.push(turn);
+        waiting.batch.turn = Some(turn);
         drop(state);
         Some(waiting.seal())
     }
 
-    /// Lets the next batch go, and says whether one is ready to announce. A second call does nothing.
+    /// Makes room for the next batch, and says whether one is waiting. A second call does nothing.
     pub(super) fn end_turn(&self, batch: &Batch) -> bool {
         let mut state = lock(&self.0);
-        state.ahead.take_if(|ahead| Some(*ahead) == batch.turn).is_some() && state.waiting.is_some()
+        let place = state.ahead.iter().position(|turn| Some(*turn) == batch.turn);
+        place.map(|place| state.ahead.swap_remove(place)).is_some() && state.waiting.is_some()
     }
 }
 
@@ -176,11 +160,7 @@ impl Batch {
 
     /// Whether any caller still holds its ticket, and has no answer.
     pub(super) fn is_awaited(&self) -> bool {
-        self.is_held() && !self.is_answered()
-    }
-
-    pub(super) fn is_held(&self) -> bool {
-        Arc::strong_count(&self.mailbox) > 1
+        Arc::strong_count(&self.mailbox) > 1 && !self.is_answered()
     }
 
     pub(super) fn is_answered(&self) -> bool {

@@ -84,7 +84,7 @@ pub(crate) struct Supply {
 /// For a field that every caller writes, among fields that every caller reads.
 #[derive(Debug, Default)]
 #[repr(align(64))]
-pub(crate) struct OwnCacheLine<T>(T);
+pub(super) struct OwnCacheLine<T>(T);
 
 impl<T> Deref for OwnCacheLine<T> {
     type Target = T;
@@ -157,6 +157,7 @@ impl CounterState {
             dated: ask.dated,
             may_adopt: names.is_trusted(self.key.name()),
             decimal: self.rule.as_ref().is_none_or(|rule| rule.is_decimal),
+            met_the_default: Default::default(),
             deadline: crate::deadline::for_store(deadline, timeout),
         }
     }

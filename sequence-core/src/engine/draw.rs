@@ -11,12 +11,13 @@ use jiff::civil::{Date, DateTime};
 use papaya::Equivalent;
 
 use super::batch::{Ask, Ticket};
+use super::calls::Call;
 use super::counter::{CounterId, CounterState, first_time};
 use super::dispatch::Dispatcher;
+use super::for_itself::ForItself;
 use super::opening::Opener;
 use super::prefetch;
 use super::request::Requests;
-use super::short_cut::ShortCut;
 use super::table::Table;
 use super::warning::{End, warn_of};
 use crate::error::error;
@@ -29,7 +30,7 @@ use crate::{Background, Clock, Context, Error, ErrorKind, Reset, Result, Rules, 
 
 pub(crate) struct Engine {
     dispatcher: Arc<Dispatcher>,
-    short_cut: Arc<ShortCut>,
+    for_itself: ForItself,
     pub(crate) clock: Clock,
     pub(crate) specs: Specs,
     /// The counters of `next_value`, which the name alone finds.
@@ -44,8 +45,9 @@ pub(crate) struct Engine {
 enum Start {
     Number(i64),
     Joined(Ticket),
-    /// It has more to do than a borrow allows.
-    Counter(Arc<CounterState>),
+    ForItself(Arc<CounterState>),
+    /// The counter is new, or its prefetched numbers have run out.
+    Waits(Arc<CounterState>),
 }
 
 impl Engine {
@@ -59,10 +61,10 @@ impl Engine {
             async move { IdentityWatch::open(&*store, &context).await }
         });
         let configured = Arc::new(Configured::new(context.modules.keys().cloned(), context.unknown_modules));
-        let opener = Opener::new(identity.await?, configured.clone());
+        let opener = Opener { identity: identity.await?, configured: configured.clone() };
         let dispatcher = Dispatcher::new(Requests { store, timeout, configured }, opener, background);
         Ok(Engine {
-            short_cut: ShortCut::new(dispatcher.clone()),
+            for_itself: ForItself::new(),
             dispatcher,
             clock: context.clock().clone(),
             specs,
@@ -207,26 +209,27 @@ impl Engine {
         count: i64,
     ) -> Result<i64> {
         let ask = Ask { count, dated: false };
-        let start = poll_fn(|task| Poll::Ready(table.with(id, |counter| self.start(counter, spec, ask, task.waker()))));
-        match start.await.unwrap_or_else(|| Start::Counter(add())) {
+        let call = if spec.prefetch { None } else { self.for_itself.begin() };
+        let start = |counter: &Arc<CounterState>, waker: &Waker| self.start(counter, spec, ask, call.as_ref(), waker);
+        let start = poll_fn(|task| Poll::Ready(table.with(id, |counter| start(counter, task.waker())))).await;
+        // The rarer futures are boxed, so that a caller in a batch holds little memory.
+        match start.unwrap_or_else(|| Start::Waits(add())) {
             Start::Number(first) => Ok(first),
             Start::Joined(ticket) => ticket.await,
-            // Boxed, so that the future of the common cases stays small.
-            Start::Counter(counter) if spec.prefetch => {
-                Box::pin(prefetch::draw(&self.dispatcher, &counter, count)).await
-            }
-            Start::Counter(counter) => Box::pin(self.short_cut.draw(&counter, ask)).await,
+            Start::ForItself(counter) => Box::pin(self.for_itself.draw(&self.dispatcher, &counter, ask)).await,
+            Start::Waits(counter) if spec.prefetch => Box::pin(prefetch::draw(&self.dispatcher, &counter, count)).await,
+            Start::Waits(counter) => Box::pin(self.dispatcher.draw(&counter, ask)).await,
         }
     }
 
     #[inline]
-    fn start(&self, counter: &Arc<CounterState>, spec: &Spec, ask: Ask, waker: &Waker) -> Start {
+    fn start(&self, counter: &Arc<CounterState>, spec: &Spec, ask: Ask, call: Option<&Call>, waker: &Waker) -> Start {
         if spec.prefetch {
-            counter.block.take(ask.count).map_or_else(|| Start::Counter(counter.clone()), Start::Number)
-        } else if self.short_cut.lone.is_likely() {
-            Start::Counter(counter.clone())
+            counter.block.take(ask.count).map_or_else(|| Start::Waits(counter.clone()), Start::Number)
+        } else if call.is_some_and(|call| self.for_itself.suits(call, counter)) {
+            Start::ForItself(counter.clone())
         } else {
-            Start::Joined(self.short_cut.join(counter, ask, waker))
+            Start::Joined(self.dispatcher.join(counter, ask, waker))
         }
     }
 

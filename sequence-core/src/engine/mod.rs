@@ -1,33 +1,34 @@
-//! Makes a [`Store`](crate::Store) a full backend. A call goes down these files once, and its
-//! answer comes up once:
+//! Draws numbers from a [`Store`](crate::Store). A call finds its counter, and then draws in one of two ways.
 //!
 //! | File | Runs on | Job |
 //! |---|---|---|
-//! | `draw` | the caller | Reads the clock, and finds the `counter` in its `table` |
-//! | `prefetch`, `block` | the caller | With `prefetch`: serves from numbers fetched ahead |
-//! | `batch` | the caller | Joins the callers who wait on that counter, and waits |
-//! | `dispatch` | the background thread | Sends the batches of many counters together, and keeps their deadlines |
-//! | `opening` | the background thread | Before a counter's first draw: checks the `identity`, `rule` and `spelling` |
+//! | `draw` | the caller | Reads the clock, finds the `counter` in its `table`, and chooses the way by the count of `calls` |
+//! | `for_itself` | the caller | The first way: while few calls are in flight, asks the store itself |
+//! | `batch` | the caller | The second way: joins the callers who wait on that counter, and waits |
+//! | `dispatch` | the background thread | Sends the batches of the `ready` counters together, and keeps their deadlines |
+//! | `opening` | the background thread | Before a counter's first draw: checks the store's identity, the rule and the spelling |
 //! | `request` | the background thread | Asks the store, and checks its answer |
-//!
-//! `gapless` makes the checks of `opening` inside a caller's own database transaction.
+//! | `prefetch`, `block` | the caller | With `prefetch`: serves from numbers that a batch has fetched ahead |
+//! | `warning`, `telemetry` | either | Tell the log of a counter that nears its end, and count for the metrics |
+//! | `gapless` | the caller | Makes the checks of `opening` inside the caller's own database transaction |
 
 mod batch;
 mod block;
+mod calls;
 mod counter;
 mod dispatch;
 mod draw;
+mod for_itself;
 mod gapless;
-mod lone;
 mod opening;
 mod prefetch;
+mod ready;
 mod request;
-mod short_cut;
 mod table;
 pub(crate) mod telemetry;
 mod warning;
 
-/// The names that `batch` and `block` take from here, so that `tests/loom.rs` can give them loom's.
+/// `batch`, `block`, `calls` and `ready` take these names from here, so that `tests/loom.rs` can give them loom's.
 mod sync {
     pub(super) use std::sync::{Arc, Mutex, atomic};
 

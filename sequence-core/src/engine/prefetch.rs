@@ -8,10 +8,8 @@ use super::block::Advance;
 use super::counter::{CounterState, Supply};
 use super::dispatch::Dispatcher;
 use crate::store::gaps::Cause;
+use crate::tuning::{LARGEST_PREFETCH, PREFETCH_GROWTH, PREFETCH_SHARES, SMALLEST_PREFETCH};
 use crate::{ErrorKind, Result, deadline, lock};
-
-const MIN_SIZE: i64 = 32;
-const MAX_SIZE: i64 = 1 << 26;
 
 /// The first of `count` numbers from the counter's block, waiting for the next block if need be.
 pub(super) async fn draw(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterState>, count: i64) -> Result<i64> {
@@ -50,9 +48,8 @@ pub(super) async fn draw(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterStat
 
 fn start_fetch(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterState>, supply: &mut Supply) {
     if !std::mem::replace(&mut supply.fetching, true) {
-        let size = supply.previous.map_or(MIN_SIZE, |(began, size)| next_size(size, began.elapsed()));
-        // No process may corner a narrow counter.
-        let size = size.min(counter.room() / 100).max(1);
+        let size = supply.previous.map_or(SMALLEST_PREFETCH, |(began, size)| next_size(size, began.elapsed()));
+        let size = size.min(counter.room() / PREFETCH_SHARES).max(1);
         dispatcher.background.spawn(fetch(dispatcher.clone(), counter.clone(), size));
     }
 }
@@ -77,11 +74,10 @@ async fn fetch(dispatcher: Arc<Dispatcher>, counter: Arc<CounterState>, mut size
     counter.fetched.notify_waiters();
 }
 
-/// About a second of demand, going by how long the `previous` block lasted. It grows at most
-/// fourfold, so that a short burst skips little at the next restart.
+/// About a second of demand, going by how long the `previous` block lasted.
 fn next_size(previous: i64, lasted: Duration) -> i64 {
     let per_second = previous as f64 / lasted.as_secs_f64().max(1e-6);
-    (per_second as i64).min(previous.saturating_mul(4)).clamp(MIN_SIZE, MAX_SIZE)
+    (per_second as i64).min(previous.saturating_mul(PREFETCH_GROWTH)).clamp(SMALLEST_PREFETCH, LARGEST_PREFETCH)
 }
 
 #[cfg(test)]
@@ -93,7 +89,7 @@ mod tests {
         assert_eq!(next_size(1000, Duration::ZERO), 4000);
         assert_eq!(next_size(1000, Duration::from_millis(500)), 2000);
         assert_eq!(next_size(1000, Duration::from_secs(10)), 100);
-        assert_eq!(next_size(1000, Duration::from_secs(3600)), MIN_SIZE);
-        assert_eq!(next_size(MAX_SIZE, Duration::ZERO), MAX_SIZE);
+        assert_eq!(next_size(1000, Duration::from_secs(3600)), SMALLEST_PREFETCH);
+        assert_eq!(next_size(LARGEST_PREFETCH, Duration::ZERO), LARGEST_PREFETCH);
     }
 }

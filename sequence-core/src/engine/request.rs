@@ -20,7 +20,6 @@ pub(super) struct Job {
 }
 
 /// The store, how long a call to it may take, and the names that it may trust.
-#[derive(Clone)]
 pub(super) struct Requests {
     pub(super) store: Arc<dyn Store>,
     pub(super) timeout: Duration,
@@ -28,38 +27,32 @@ pub(super) struct Requests {
 }
 
 impl Requests {
-    /// One request for all of `jobs`. Gives the call, and each job's index and answer as soon as the store has it.
-    pub(super) fn draw_all(
+    /// One request for all of `jobs`. Gives the call, and each job with its answer as soon as the store has it.
+    pub(super) fn draw_all<'a>(
         &self,
-        jobs: &[Job],
-    ) -> (impl Future<Output = ()>, impl Stream<Item = (usize, Result<i64>)> + Unpin) {
+        jobs: &[&'a Job],
+    ) -> (impl Future<Output = ()>, impl Stream<Item = (&'a Job, Result<i64>)> + Unpin) {
         let (mut answers, replies) = Answers::expect(jobs.len());
         let draws: Vec<_> = jobs.iter().map(|job| self.draw_of(job, job.batch.ask)).zip(replies).collect();
         let expected: Vec<_> = draws.iter().map(|(draw, _)| Expected::of(draw)).collect();
         let answers = stream::poll_fn(move |task| {
             answers.poll_next(task).map(|answer| {
                 let (index, first) = answer?;
-                Some((index, first.and_then(|first| jobs[index].counter.accept(expected[index], first))))
+                Some((jobs[index], first.and_then(|first| jobs[index].counter.accept(expected[index], first))))
             })
         });
         (telemetry::timed(self.store.reserve(draws)), answers)
     }
 
-    /// One request for `ask`, which is the whole of `job` or a part.
-    pub(super) async fn draw(&self, job: &Job, ask: Ask) -> Result<i64> {
-        let (expected, first) = self.draw_unchecked(job, ask).await?;
-        job.counter.accept(expected, first)
-    }
-
-    /// The answer is no caller's until [`CounterState::accept`] has passed it.
-    pub(super) async fn draw_unchecked(&self, job: &Job, ask: Ask) -> Result<(Expected, i64)> {
+    /// One request for `ask`, which is a part of `job`.
+    async fn draw(&self, job: &Job, ask: Ask) -> Result<i64> {
         if !job.batch.is_awaited() {
             return Err(deadline::missed(self.timeout));
         }
         let (draw, (reply, first)) = (self.draw_of(job, ask), Reply::channel());
         let expected = Expected::of(&draw);
         let ((), first) = join(telemetry::timed(self.store.reserve(vec![(draw, reply)])), first).await;
-        Ok((expected, first?))
+        job.counter.accept(expected, first?)
     }
 
     /// The counter has refused the whole batch for want of numbers. Draws in ever smaller parts, so

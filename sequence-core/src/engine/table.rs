@@ -10,9 +10,7 @@ use papaya::Equivalent;
 
 use super::counter::CounterState;
 use crate::store::Key;
-
-/// Each time this many counters have been added, those not used since the time before are dropped.
-const SWEEP_EVERY: usize = 1 << 14;
+use crate::tuning::SWEEP_EVERY;
 
 /// Its size follows the names in use, not the names ever seen.
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `peek`, `status`, `doctor` | Read the store, and report |
+//! | `peek`, `status`, `doctor`, `survey` | Read the store, and report |
 //! | `raise`, `caution`, `raised` | Lift one counter, and say if the number looks like a mistake |
 //! | `rule_change` | Changes when a module starts counting again |
 //! | `import`, `waves` | Lift many counters |
@@ -16,6 +16,7 @@ mod raise;
 mod raised;
 mod rule_change;
 mod status;
+mod survey;
 mod transfer;
 mod waves;
 

@@ -37,10 +37,6 @@ impl Configured {
         Self { names: names.collect(), unknown, distrusts_others: AtomicBool::new(false) }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.names.is_empty()
-    }
-
     pub(crate) fn contains(&self, name: &str) -> bool {
         self.names.contains(&name.to_ascii_lowercase())
     }

@@ -50,12 +50,19 @@ pub trait Store: Send + Sync + 'static {
         futures_util::future::join_all(each).await;
     }
 
+    /// Whether a draw may be sent while another on the same counter is under way, which spares callers up to a round
+    /// trip. Say so if the server carries them out one behind the other, with no lock or commit to wait for.
+    fn overlaps_draws(&self) -> bool {
+        false
+    }
+
     /// A short cut past [`reserve`](Self::reserve), for a store so quick that a change of thread shows.
     ///
-    /// It is called on the application's runtime, which may stall, so it may use no connection or
-    /// lock that other calls need. It answers the first number, or `None` to have the draw made the usual way.
+    /// While only a few calls are in flight, each calls this on its own task. That task may stall or be dropped, so
+    /// it may use no connection or lock that other calls need. It answers the first number, or `None` to have the
+    /// draw made in a batch.
     async fn try_draw(&self, draw: &Draw) -> Option<i64> {
-        let _ = draw;
+        let _ = draw.met_the_default.set(());
         None
     }
 
@@ -169,6 +176,10 @@ macro_rules! forward_through {
 
             async fn reserve(&self, draws: Vec<(Draw, Reply)>) {
                 (**self).reserve(draws).await;
+            }
+
+            fn overlaps_draws(&self) -> bool {
+                (**self).overlaps_draws()
             }
 
             async fn try_draw(&self, draw: &Draw) -> Option<i64> {

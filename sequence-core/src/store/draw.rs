@@ -1,6 +1,7 @@
 //! What a draw does to a record, as pure functions.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::key::{Key, Record};
@@ -34,6 +35,8 @@ pub struct Draw {
     pub decimal: bool,
     /// When the callers stop waiting.
     pub deadline: Instant,
+    /// Set by the default [`try_draw`](crate::Store::try_draw), so that a store with none of its own is asked only once.
+    pub(crate) met_the_default: OnceLock<()>,
 }
 
 /// What to write, and what to answer once that write is durable.
@@ -67,6 +70,7 @@ impl Draw {
             dated: false,
             may_adopt: true,
             decimal: true,
+            met_the_default: OnceLock::new(),
             deadline,
         }
     }

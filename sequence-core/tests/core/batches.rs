@@ -25,20 +25,50 @@ async fn two_hundred_callers_on_a_new_key_get_the_first_numbers_in_a_few_request
 }
 
 #[tokio::test]
-async fn full_batches_leave_while_another_is_at_the_store() {
+async fn a_batch_waits_for_the_one_before_unless_the_store_overlaps_draws() {
+    for (overlaps, at_the_store, later) in [(false, vec![[3]], [27]), (true, vec![[3]; 8], [6])] {
+        let mut world = World::new();
+        world.store.overlaps = overlaps;
+        let sequence = world.open().await;
+        warm(&world, &sequence, "K").await;
+        world.store.set(Mode::Hung);
+        let mut callers = Vec::new();
+        for _ in 0..10 {
+            callers.extend([(); 3].map(|()| begin(sequence.next_value("K"))));
+            settle().await;
+        }
+        assert_eq!(world.store.requests(), at_the_store);
+        world.store.set(Mode::Healthy);
+        let mut values = try_join_all(callers).await.unwrap();
+        values.sort();
+        assert_eq!((values, world.store.requests()), (Vec::from_iter(1..=30), vec![later.to_vec()]));
+    }
+}
+
+#[tokio::test]
+async fn new_modules_are_opened_by_the_request() {
+    let world = World::new();
+    let (sequence, modules) = (world.open().await, Vec::from_iter((0..1000).map(|module| module.to_string())));
+    for day in ["2026-12-25", "2026-12-26"] {
+        world.go_to(&format!("{day}T12:00Z"));
+        let calls = Vec::from_iter(modules.iter().map(|module| begin(sequence.generate(module, "P"))));
+        let first = format!("P_{}00000001", day.replace('-', ""));
+        assert_eq!(try_join_all(calls).await.unwrap(), vec![first; 1000]);
+        let sizes = Vec::from_iter(world.store.requests().iter().map(Vec::len));
+        assert!(sizes.len() <= modules.len() / 100, "{sizes:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_module_whose_rule_is_not_yet_recorded_draws_nothing_and_holds_up_no_other() {
     let world = World::new();
     let sequence = world.open().await;
-    warm(&world, &sequence, "K").await;
-    world.store.set(Mode::Hung);
-    let callers = Vec::from_iter((0..600).map(|_| begin(sequence.next_value("K"))));
-    settle().await;
-    let mut sent = world.store.requests();
-    sent.sort();
-    assert_eq!(sent, [[88], [256], [256]]);
+    world.store.set(Mode::Locking("locked"));
+    let [locked, free] = ["locked", "free"].map(|module| begin(sequence.generate(module, "P")));
+    assert_eq!(free.await.unwrap(), "P_2026122500000001");
+    assert_eq!(world.store.requests(), [[1]]);
     world.store.set(Mode::Healthy);
-    let mut values = try_join_all(callers).await.unwrap();
-    values.sort();
-    assert_eq!(values, Vec::from_iter(1..601));
+    assert_eq!(locked.await.unwrap(), "P_2026122500000001");
 }
 
 #[tokio::test]

@@ -146,8 +146,12 @@ async fn a_change_that_breaks_off_says_so_and_a_second_run_finishes_it() {
 async fn of_two_rules_that_start_a_module_at_once_one_is_refused() {
     let world = World::new();
     let (daily, monthly) = (world.open_with(dated(Reset::Daily)).await, world.open_with(dated(Reset::Monthly)).await);
-    let mut answers = futures_util::future::join_all([&daily, &monthly].map(|process| process.generate("M", ""))).await;
-    assert_eq!(world.store.requests().len(), 2, "they did not race");
+    world.store.set(Mode::Locking("M"));
+    let racing = [&daily, &monthly].map(|process| crate::support::begin(process.generate("M", "")));
+    crate::support::settle().await;
+    world.store.set(Mode::Healthy);
+    let mut answers = futures_util::future::join_all(racing).await;
+    assert_eq!(world.store.requests().len(), 1, "the loser has drawn");
     answers.sort_by_key(Result::is_err);
     assert_fails(answers.remove(1), ErrorKind::Config, "counts under");
     assert_eq!(answers.remove(0).unwrap(), "20261225-1");

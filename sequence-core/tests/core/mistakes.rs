@@ -17,6 +17,28 @@ async fn pinned(world: &World) -> Sequence {
 }
 
 #[tokio::test]
+async fn counters_that_have_lost_data_are_a_danger_until_they_are_raised() {
+    let world = World::new();
+    let (sequence, old) = (world.open().await, world.store.snapshot().await);
+    let draw = async || [sequence.next_value("a").await, sequence.next_value("b").await];
+    assert!(draw().await.iter().all(Result::is_ok));
+    world.store.restore(old);
+    draw().await.into_iter().for_each(|answer| assert_fails(answer, ErrorKind::DataLost, "raise"));
+
+    let fresh = world.open().await;
+    let blocked = finding(&fresh, "blocked").await.unwrap();
+    assert!(blocked.severity == Severity::Danger && blocked.message.contains(r#"value "a", value "b""#), "{blocked}");
+    fresh.health().await.expect("other modules can still draw");
+    fresh.raise_many([(Target::value("a"), 5), (Target::value("b"), 5)]).await.unwrap();
+    assert_eq!(finding(&fresh, "blocked").await, None);
+}
+
+#[tokio::test]
+async fn a_store_that_does_not_examine_its_server_is_not_called_safe() {
+    assert!(finding(&World::new().open().await, "durability").await.unwrap().unknown);
+}
+
+#[tokio::test]
 async fn a_pinned_process_opens_no_period_in_an_emptied_store_and_writes_nothing() {
     let world = World::new();
     let sequence = pinned(&world).await;

@@ -29,6 +29,8 @@ pub enum Mode {
     Panicking,
     /// Only scans fail.
     NotScanning,
+    /// Writes under this name wait until the mode changes.
+    Locking(&'static str),
 }
 
 #[derive(Clone)]
@@ -37,6 +39,7 @@ pub struct Probe {
     mode: watch::Sender<Mode>,
     /// How many numbers each draw of each request asked for.
     requests: Arc<Mutex<Vec<Vec<i64>>>>,
+    pub overlaps: bool,
 }
 
 impl Probe {
@@ -87,7 +90,12 @@ impl Store for Probe {
     }
 
     async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool> {
+        drop(self.mode.subscribe().wait_for(|mode| !matches!(mode, Mode::Locking(name) if *name == key.name())).await);
         self.reach().await?.compare_and_swap(key, old, new).await
+    }
+
+    fn overlaps_draws(&self) -> bool {
+        self.overlaps
     }
 
     async fn scan(&self, query: &Query) -> Result<Page> {
@@ -120,8 +128,12 @@ pub struct World {
 
 impl World {
     pub fn new() -> World {
-        let store =
-            Probe { records: Arc::default(), mode: watch::Sender::new(Mode::Healthy), requests: Arc::default() };
+        let store = Probe {
+            records: Arc::default(),
+            mode: watch::Sender::new(Mode::Healthy),
+            requests: Arc::default(),
+            overlaps: false,
+        };
         World { store, clock: clock_at("2026-12-25T12:00Z") }
     }
 

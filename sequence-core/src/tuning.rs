@@ -1,0 +1,54 @@
+//! This crate's tuning constants and fractions of `sequence.timeout`. No guarantee of uniqueness rests on any of them.
+
+use std::time::Duration;
+
+/// A caller draws for itself while fewer calls than this are in flight. Each such draw is a request of its own, so
+/// above this, sharing a request gains more than the change of thread costs.
+pub(crate) const HANDFUL: usize = 8;
+
+/// Batches of one counter at a store that [overlaps draws](crate::Store::overlaps_draws). The next batch then waits
+/// for a small part of a round trip at most, and a hung store does not get a request for every caller.
+pub(crate) const OVERLAPPING_BATCHES: usize = 8;
+
+/// Counters in one request. More would hold up the server for too long, and fewer cost a burst more round trips.
+pub(crate) const FULL_REQUEST: usize = 256;
+
+/// Each time this many counters have been added, those not used since the time before are dropped. It bounds the
+/// memory for names that are used once.
+pub(crate) const SWEEP_EVERY: usize = 1 << 14;
+
+/// The first prefetched block is this small, so that a process that draws little skips little when it ends.
+pub(crate) const SMALLEST_PREFETCH: i64 = 32;
+/// About a second of the fastest drawing.
+pub(crate) const LARGEST_PREFETCH: i64 = 1 << 26;
+/// A block is at most this many times the one before, so that a short burst skips little at the next restart.
+pub(crate) const PREFETCH_GROWTH: i64 = 4;
+/// A block is at most one part in this many of a counter's numbers, so that no process corners a narrow counter.
+pub(crate) const PREFETCH_SHARES: i64 = 100;
+
+/// Records in one page of a scan: few round trips for a large store, and a few megabytes at most.
+pub(crate) const LARGEST_PAGE: usize = 10_000;
+
+/// `doctor` warns of clocks further apart than this. NTP keeps them far closer, and a slow reply can't fake it.
+pub(crate) const CLOCKS_APART_MILLIS: i64 = 2000;
+
+/// How long `doctor` reads records, which leaves it time to say that it has not read them all.
+pub(crate) fn longest_survey(timeout: Duration) -> Duration {
+    timeout / 2
+}
+
+/// Timers fire this much early, which leaves time for callers to wake. A store's deadline is earlier by as much
+/// again, so that callers get its account of the cause.
+pub(crate) fn margin(timeout: Duration) -> Duration {
+    timeout / 20
+}
+
+/// A batch holds back its counter's next one no longer than this, or those callers would spend their time waiting for it.
+pub(crate) fn longest_turn(timeout: Duration) -> Duration {
+    timeout / 10
+}
+
+/// A caller who draws for itself gives up with this much time left, to try again in a batch on another connection.
+pub(crate) fn kept_for_a_batch(timeout: Duration) -> Duration {
+    timeout / 2
+}
