@@ -108,11 +108,12 @@ pub use crate::setup::background::Background;
 pub use crate::setup::context::Context;
 pub use crate::setup::modules::UnknownModules;
 pub use crate::setup::registry::{Open, Registry};
-pub use crate::setup::settings::{Origin, Setting, Settings};
+pub use crate::setup::settings::{Origin, Setting, Settings, deserialize_duration};
 pub use crate::setup::values::{DailyValue, Target};
 #[doc(inline)]
 pub use crate::store::Store;
 
+/// For the macros, `sequence_sql::Gapless` and the command. Any release may change these.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
@@ -121,7 +122,6 @@ pub mod __private {
     pub use crate::format::CheckRegistration;
     pub use crate::operate::{Field, Pass, Row, WAVE};
     pub use crate::setup::context::Registration;
-    pub use crate::setup::settings::duration;
 }
 
 /// Locks a mutex whose data stays whole even if a holder panicked.

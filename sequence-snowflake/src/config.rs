@@ -24,10 +24,10 @@ pub struct SnowflakeConfig {
     /// The name of the registered store where worker ids are claimed.
     pub store: Option<String>,
     /// How long a claim lasts unless it is renewed: 100 milliseconds to 1 hour. Default: 10 seconds.
-    #[serde(deserialize_with = "sequence_core::__private::duration")]
+    #[serde(deserialize_with = "sequence_core::deserialize_duration")]
     pub lease: Duration,
     /// The longest step back of the clock that is ridden out: up to 1 day. Default: 10 seconds.
-    #[serde(deserialize_with = "sequence_core::__private::duration")]
+    #[serde(deserialize_with = "sequence_core::deserialize_duration")]
     pub max_clock_rollback: Duration,
     /// The epoch and bit widths; written `starter`, `twitter`, `discord` or `javascript`.
     #[serde(deserialize_with = "layout")]

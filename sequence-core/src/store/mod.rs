@@ -27,5 +27,4 @@ pub use self::reply::Reply;
 pub use self::scan::{Entry, Page};
 pub(crate) use self::view::{CounterRecord, LeaseRecord, RuleRecord};
 pub(crate) use self::wrapper::check_forwarding;
-#[doc(hidden)]
 pub use self::wrapper::needs_own_methods;

@@ -13,8 +13,12 @@ use crate::{ErrorKind, Result};
 
 const NAME: &str = "own methods";
 
-/// What such a store answers to `get(key)` in place of a stored record, if anything. Its own
-/// `reserve` and `raise` must refuse the key, as any of kind `Meta`, with `InvalidInput`.
+/// For a store that is unsafe behind a wrapper which forwards only the two required methods, such as one that caches
+/// blocks. Such a wrapper is then refused when it is opened.
+///
+/// Where this gives a record, `get(key)` must answer with it. The store's own `reserve` and `raise` must refuse any
+/// key of kind [`Meta`](Kind::Meta) with [`InvalidInput`](ErrorKind::InvalidInput). `durable` is its
+/// [`is_durable`](Store::is_durable).
 pub fn needs_own_methods(key: &Key, durable: bool) -> Option<Record> {
     // At the largest number, the default methods write nothing, and don't answer `InvalidInput`.
     (key.kind() == Kind::Meta && (key.name(), key.period()) == (NAME, ""))

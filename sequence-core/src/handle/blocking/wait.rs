@@ -40,7 +40,7 @@ pub(super) fn on_this_thread<T>(background: &Background, call: impl Future<Outpu
         return park_until_ready(call);
     }
     without_stalling(background.runtime(), || {
-        // The engine's short cut would otherwise wait on the very runtime that this thread holds up.
+        // A call that draws for itself would otherwise wait on the very runtime that this thread holds up.
         let _elsewhere = background.runtime().enter();
         // A task that has used up its budget would be made to yield.
         park_until_ready(tokio::task::coop::unconstrained(call))

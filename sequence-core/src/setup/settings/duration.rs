@@ -19,8 +19,11 @@ pub(super) fn parse<E: Error>(text: &str) -> Result<Duration, E> {
 }
 
 /// For `serde(deserialize_with)`: lets a field take `"5s"` from any source, as well as serde's `{secs, nanos}`.
-#[doc(hidden)]
-pub fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+///
+/// # Errors
+///
+/// For a bare number, which has no unit, and for anything else that is no duration.
+pub fn deserialize_duration<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
     if from.is_human_readable() { from.deserialize_any(TextOrParts) } else { Duration::deserialize(from) }
 }
 

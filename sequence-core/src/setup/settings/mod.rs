@@ -21,7 +21,7 @@ mod tests;
 mod tree;
 mod values;
 
-pub use self::duration::duration;
+pub use self::duration::deserialize_duration;
 pub use self::effective::Setting;
 pub(crate) use self::key::squash;
 pub use self::origin::Origin;
