@@ -54,6 +54,11 @@ impl Bench {
         samples.map(Summary::of)
     }
 
+    /// A new counter takes a few reservations to reach its block size. The rows are about what follows.
+    pub fn warm_up(&self, tasks: usize, work: &impl Work) {
+        (0..self.rounds).for_each(|_| _ = self.rate(tasks, work));
+    }
+
     /// Calls a second, from tasks that each call again as soon as they have an answer.
     pub fn rate(&self, tasks: usize, work: &impl Work) -> f64 {
         let started = Instant::now();
@@ -73,14 +78,28 @@ impl Bench {
 
     /// The seconds that each call took under the same load. Apart from `rate`, since reading the clock costs.
     pub fn latencies(&self, tasks: usize, work: &impl Work) -> Vec<f64> {
+        self.timed_calls(tasks, work, false)
+    }
+
+    /// The median seconds of a call, where each task pauses for up to 4 ms before its next.
+    pub fn paused_latency(&self, tasks: usize, work: &impl Work) -> f64 {
+        percentile(&mut self.timed_calls(tasks, work, true), 50)
+    }
+
+    fn timed_calls(&self, tasks: usize, work: &impl Work, pauses: bool) -> Vec<f64> {
         let each = self.on_tasks(tasks, |task, stop| {
-            let mut work = work.clone();
+            let (mut work, mut random) = (work.clone(), fastrand::Rng::with_seed(task as u64));
             async move {
                 let mut seconds = Vec::new();
                 while !stop.load(Relaxed) || seconds.is_empty() {
                     let started = Instant::now();
                     black_box(work.call(task + seconds.len() * tasks).await);
                     seconds.push(started.elapsed().as_secs_f64());
+                    if pauses {
+                        // Tokio's timer would wake all the tasks on the same millisecond.
+                        let pause = Duration::from_micros(random.u64(..4000));
+                        tokio::task::spawn_blocking(move || std::thread::sleep(pause)).await.unwrap();
+                    }
                 }
                 seconds
             }

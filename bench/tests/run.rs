@@ -8,15 +8,23 @@ const BENCH: &str = env!("CARGO_BIN_EXE_sequence-bench");
 fn chosen_rows_reach_the_tables_and_the_chart() {
     let folder = tempfile::tempdir().unwrap();
     let chart = folder.path().join("chart.svg");
-    let filters = ["64 TASKS", "postgresql", "next_id", "ledger, 1 task", "idle", "http"];
+    let filters = ["WHO PAUSE", "postgresql gen", "on redis alone", "next_id", "ledger, 1 task", "idle", "http"];
     let ended = Command::new(BENCH).args(filters).args(["--quick", "--chart"]).arg(&chart).output().unwrap();
     assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
 
     let tables = String::from_utf8(ended.stdout).unwrap();
     let rows = |start: &str| tables.lines().filter(|line| line.starts_with(start)).count();
-    let starts =
-        ["| Redis generate, ", "| PostgreSQL", "| Snowflake", "| Ledger", "| Flat cost", "| Prefetched", "| HTTP"];
-    assert_eq!(starts.map(rows), [1, 1, 1, 3, 1, 0, 2], "{tables}");
+    let starts = [
+        "| Redis generate, ",
+        "| PostgreSQL",
+        "| Snowflake",
+        "| Ledger",
+        "| Flat cost",
+        "| Prefetched",
+        "| HTTP",
+        "| Burst",
+    ];
+    assert_eq!(starts.map(rows), [1, 1, 1, 3, 1, 0, 2, 2], "{tables}");
     assert_eq!(std::fs::read_to_string(chart).unwrap().matches("</g>").count(), 4);
 }
 

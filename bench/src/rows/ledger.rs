@@ -11,8 +11,6 @@ use crate::stats::percentile;
 const LEDGERS: [&str; 3] = ["none", "SQLite", "PostgreSQL"];
 /// Rounds that time each call. Their samples are pooled.
 const TIMED_ROUNDS: usize = 3;
-/// A new counter takes a few reservations to reach its block size. The rows are about what follows.
-const WARM_UP_ROUNDS: usize = 6;
 
 pub fn run(bench: &Bench, report: &mut Report) {
     for (name, tasks, count) in
@@ -32,9 +30,7 @@ pub fn run(bench: &Bench, report: &mut Report) {
         });
         let work = sequences.map(|sequence| Generate(sequence, modules(count)));
         let [a, b, c] = work.each_ref().map(|work| move || bench.rate(tasks, work));
-        for side in (0..3).flat_map(|side| [side; WARM_UP_ROUNDS]) {
-            bench.rate(tasks, &work[side]);
-        }
+        work.iter().for_each(|work| bench.warm_up(tasks, work));
         let rates = bench.in_turns([&a, &b, &c]);
 
         let mut seconds = [const { Vec::new() }; 3];

@@ -1,5 +1,6 @@
 //! The rows and their targets. Each starts servers of its own, so none inherits another's data.
 
+mod burst;
 mod flat;
 mod gapless;
 mod http;
@@ -22,6 +23,7 @@ pub fn run(bench: &Bench, report: &mut Report) {
     gapless::run(bench, report);
     ledger::run(bench, report);
     http::run(bench, report);
+    burst::run(bench, report);
     flat::run(bench, report);
     scramble::run(bench, report);
     // Last, since ferroid's clock thread then ticks until the process ends.

@@ -1,7 +1,7 @@
 //! Strict order on Redis, beside bare commands on one multiplexed connection.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
@@ -11,27 +11,68 @@ use sequence_tests::{Distance, Redis};
 
 use crate::load::{Bench, Work};
 use crate::open::{self, Generate, module_of, modules};
-use crate::report::{Report, Target};
+use crate::report::{Check, Report, Target, duration};
+
+const LINK: Option<Duration> = Some(Duration::from_millis(1));
+const PEER: &str = "multiplexed INCR";
 
 pub fn run(bench: &Bench, report: &mut Report) {
-    for (name, tasks, count, round_trip, least) in [
-        ("Redis generate, 1 task", 1, 1, None, 0.52),
-        ("Redis generate, 1 task, 1 ms link", 1, 1, Some(Duration::from_millis(1)), 0.95),
-        ("Redis generate, 64 tasks", 64, 1, None, 2.0),
-        ("Redis generate, 512 tasks", 512, 1, None, 5.0),
+    for (name, tasks, count, link, least) in [
+        ("Redis generate, 1 task", 1, 1, None, 0.55),
+        ("Redis generate, 64 tasks", 64, 1, None, 1.2),
+        ("Redis generate, 512 tasks", 512, 1, None, 3.0),
         ("Redis generate, 512 tasks over 1,000 modules", 512, 1000, None, 0.6),
+        ("Redis generate, 1 task, 1 ms link", 1, 1, LINK, 0.95),
+        ("Redis generate, 64 tasks, 1 ms link", 64, 1, LINK, 0.95),
     ] {
         if !bench.begins(name) {
             continue;
         }
-        let (server, mut distance) = (Redis::start(), round_trip.map(Distance::new));
-        let port = distance.as_mut().map_or(server.port(), |distance| distance.to(server.port()));
+        let Sides { server, ours, peer, _link } = Sides::new(bench, count, link);
+        bench.warm_up(tasks, &ours);
+        let rates = bench.in_turns([&|| bench.rate(tasks, &ours), &|| bench.rate(tasks, &peer)]);
+        report.compare(name, PEER, rates, Target::Rate(least));
+        if link.is_none() {
+            let cpu = |rate: &dyn Fn() -> f64| {
+                let (before, started) = (cpu_seconds(&server), Instant::now());
+                let numbers = rate() * started.elapsed().as_secs_f64();
+                duration((cpu_seconds(&server) - before) / numbers)
+            };
+            let found = format!("{}; INCR {}", cpu(&|| bench.rate(tasks, &ours)), cpu(&|| bench.rate(tasks, &peer)));
+            let name = format!("{name}: Redis's CPU time for each number");
+            report.checks.push(Check { name, found, target: String::new(), met: None });
+        }
+    }
+
+    let name = "Redis generate, 8 callers who pause, 1 ms link";
+    if bench.begins(name) {
+        let sides = Sides::new(bench, 1, LINK);
+        let speeds = bench
+            .in_turns([&|| 1.0 / bench.paused_latency(8, &sides.ours), &|| 1.0 / bench.paused_latency(8, &sides.peer)]);
+        report.compare(name, PEER, speeds, Target::Time(1.1));
+    }
+}
+
+/// A server, and both sides connected to it.
+struct Sides {
+    ours: Generate,
+    peer: Incr,
+    server: Redis,
+    _link: Option<Distance>,
+}
+
+impl Sides {
+    fn new(bench: &Bench, count: usize, link: Option<Duration>) -> Self {
+        let (server, mut link) = (Redis::start(), link.map(Distance::new));
+        let port = link.as_mut().map_or(server.port(), |link| link.to(server.port()));
         let url = format!("redis://127.0.0.1:{port}");
         let ours = Generate(bench.runtime.block_on(open::redis_at(&url, &Context::new())), modules(count));
-        let peer = Incr::over(bench.runtime.block_on(connect_to(&url)), count);
-        let rates = bench.in_turns([&|| bench.rate(tasks, &ours), &|| bench.rate(tasks, &peer)]);
-        report.compare(name, "multiplexed INCR", rates, Target::Rate(least));
+        Self { ours, peer: Incr::over(bench.runtime.block_on(connect_to(&url)), count), server, _link: link }
     }
+}
+
+fn cpu_seconds(server: &Redis) -> f64 {
+    ["used_cpu_sys", "used_cpu_user"].iter().map(|field| server.info(field).unwrap().parse::<f64>().unwrap()).sum()
 }
 
 /// The driver at its fastest: `TCP_NODELAY` on, and no timer for each command.

@@ -1,77 +1,90 @@
-//! Thousands of tenants, on servers that are milliseconds away. A program of its own, so that no other test runs beside it.
+//! What thousands of tenants cost the servers. The time that they take is the benchmark's business.
 
-mod mysql;
+use futures_util::FutureExt;
+use futures_util::future::try_join_all;
+use sequence_tests::load::{PREFIX, Tenants, TenantsOn};
+use tokio::runtime::Runtime;
 
-use sequence_config::Loader;
-use sequence_tests::load::{burst_at_midnight, first_call_round_trips};
-use sequence_tests::{Distance, Postgres, Redis};
+const MODULES: usize = 3000;
 
-fn on(redis: &Redis, distance: &mut Distance, settings: Loader) -> Loader {
-    settings.set("sequence.redis.url", format!("redis://127.0.0.1:{}", distance.to(redis.port())))
+macro_rules! on_each {
+    ($($name:ident: $on:ident),*) => {$(
+        mod $name {
+            #[test]
+            fn a_burst_takes_few_requests() {
+                super::a_burst_takes_few_requests(super::TenantsOn::$on);
+            }
+
+            #[test]
+            fn a_first_call_takes_few_round_trips() {
+                super::a_first_call_takes_few_round_trips(super::TenantsOn::$on);
+            }
+        }
+    )*};
 }
 
-fn redis_alone(distance: &mut Distance) -> (Redis, Loader) {
-    let redis = Redis::start();
-    let settings = on(&redis, distance, Loader::new());
-    (redis, settings)
+on_each!(
+    redis_alone: Redis,
+    redis_with_a_replica_and_a_file: RedisWithAReplicaAndAFile,
+    redis_with_a_postgres_ledger: RedisAndPostgres,
+    redis_with_a_mysql_ledger: RedisAndMysql,
+    postgres: Postgres,
+    mysql: Mysql
+);
+
+/// Redis's scripts, PostgreSQL's transactions that wrote, and MySQL's statements so far.
+fn requests(tenants: &Tenants) -> [Option<usize>; 3] {
+    let number = |answer: String| answer.split_whitespace().last().unwrap().parse().unwrap();
+    let postgres = tenants.postgres.as_ref().map(|server| number(server.sql("SELECT txid_current()")));
+    let mysql = tenants.mysql.as_ref().map(|server| number(server.sql("SHOW GLOBAL STATUS LIKE 'Questions'")));
+    [tenants.scripts(), postgres, mysql]
 }
 
-fn redis_with_a_replica_and_a_file(distance: &mut Distance) -> ([Redis; 2], Loader) {
-    let primary = Redis::with(&["appendonly yes", "appendfsync always"]);
-    let settings = on(&primary, distance, Loader::new().set("sequence.redis.min_replicas", 1));
-    ([primary.replica(), primary], settings)
+fn a_burst_takes_few_requests(on: TenantsOn) {
+    let (tenants, runtime) = (Tenants::start(on, 10), Runtime::new().unwrap());
+    let context = tenants.settings.clone().set("sequence.timeout", "2m").context().unwrap();
+    let sequence = runtime.block_on(context.open()).unwrap();
+    let burst = |when: &str, expected: i64| {
+        let before = requests(&tenants);
+        // The background thread is held until every call has begun, so they come at once however slow this machine is.
+        let ((held, is_held), (release, is_released)) = (std::sync::mpsc::channel(), std::sync::mpsc::channel::<()>());
+        context.background().unwrap().spawn(async move { (held.send(()), is_released.recv()) });
+        is_held.recv().unwrap();
+        let mut calls = Vec::from_iter(Tenants::calls(&sequence, MODULES, expected).map(Box::pin));
+        assert!(calls.iter_mut().all(|call| call.now_or_never().is_none()));
+        drop(release);
+        runtime.block_on(try_join_all(calls)).unwrap();
+
+        for (before, after) in
+            before.into_iter().zip(requests(&tenants)).filter_map(|(before, after)| before.zip(after))
+        {
+            println!("{when}: {}", after - before);
+            assert!(after - before <= MODULES / 50, "{when}, a server had {} requests", after - before);
+        }
+    };
+    burst("cold", 1);
+    burst("warm", 2);
+    tenants.pass_midnight();
+    burst("at midnight", 1);
 }
 
-fn postgres(distance: &mut Distance) -> (Postgres, Loader) {
-    let server = Postgres::start();
-    let url = Postgres::url_via(distance.to(server.port()));
-    (server, Loader::new().set("sequence.impl", "postgres").set("sequence.postgres.url", url))
-}
-
-fn redis_with_a_postgres_ledger(distance: &mut Distance) -> ((Redis, Postgres), Loader) {
-    let (redis, (ledger, settings)) = (Redis::start(), postgres(distance));
-    let settings =
-        on(&redis, distance, settings.set("sequence.impl", "redis").set("sequence.redis.ledger", "postgres"));
-    ((redis, ledger), settings)
-}
-
-#[test]
-fn a_burst_on_redis_alone() {
-    burst_at_midnight(redis_alone);
-}
-
-#[test]
-fn a_burst_on_redis_with_a_postgres_ledger() {
-    burst_at_midnight(redis_with_a_postgres_ledger);
-}
-
-#[test]
-fn a_burst_on_postgres() {
-    burst_at_midnight(postgres);
-}
-
-#[track_caller]
-fn assert_few(round_trips: [usize; 4]) {
-    println!("{round_trips:?}");
-    assert!(round_trips.iter().all(|count| (1..=4).contains(count)) && round_trips[1] == 1, "{round_trips:?}");
-}
-
-#[test]
-fn round_trips_on_redis_alone() {
-    assert_few(first_call_round_trips(redis_alone));
-}
-
-#[test]
-fn round_trips_on_redis_with_a_replica_and_a_file() {
-    assert_few(first_call_round_trips(redis_with_a_replica_and_a_file));
-}
-
-#[test]
-fn round_trips_on_redis_with_a_postgres_ledger() {
-    assert_few(first_call_round_trips(redis_with_a_postgres_ledger));
-}
-
-#[test]
-fn round_trips_on_postgres() {
-    assert_few(first_call_round_trips(postgres));
+fn a_first_call_takes_few_round_trips(on: TenantsOn) {
+    // Long, so that what is sent side by side is all on its way before the first reply.
+    let tenants = Tenants::start(on, 200);
+    Runtime::new().unwrap().block_on(async {
+        let settings = tenants.settings.clone().set("sequence.modules.own.start", 5).set("sequence.timeout", "1m");
+        let id = settings.clone().context().unwrap().init().await.unwrap();
+        let sequence = settings.set("sequence.store_id", id).open().await.unwrap();
+        let count = async |module: &str| {
+            let before = tenants.distance.round_trips();
+            sequence.generate(module, PREFIX).await.unwrap();
+            tenants.distance.round_trips() - before
+        };
+        let (ever, warm, configured) = (count("new").await, count("new").await, count("own").await);
+        tenants.pass_midnight();
+        let counts = [warm, count("new").await, ever, configured];
+        println!("{counts:?}");
+        // A module's first call ever records its rule, and before that its spelling if it has settings.
+        assert!(counts.iter().zip([1, 4, 5, 6]).all(|(count, most)| (1..=most).contains(count)), "{counts:?}");
+    });
 }
