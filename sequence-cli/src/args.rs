@@ -188,6 +188,12 @@ pub(crate) struct Raise {
 pub(crate) struct Import {
     /// What `export` printed, or a table with the columns name and last, and perhaps kind, and period or date; - is stdin
     pub(crate) file: PathBuf,
+    /// Read a field from a column with another header; FIELD is name, last, next, kind, period or date
+    #[arg(long, value_name = "FIELD=HEADER")]
+    pub(crate) column: Vec<String>,
+    /// Which counter a line raises if it gives no kind [default: serial]
+    #[arg(long, value_enum)]
+    pub(crate) kind: Option<Kind>,
     /// Add this to every counter, for numbers drawn since the file was made
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
     pub(crate) margin: i64,

@@ -1,56 +1,55 @@
 //! A line of an export that someone has edited or added is read under its module's rule.
 //!
-//! The new store may not have that rule yet, and the file may have it anywhere. So it is looked up first.
+//! The new store may not have that rule yet, and the file may have it anywhere. So the rules are collected first.
 
-use std::collections::HashMap;
-
+use rusqlite::{Connection, OptionalExtension};
 use sequence_core::__private::Row;
 use sequence_core::store::{Kind, Record};
 
 use super::line::{self, Line};
-use super::spool::Spool;
+use super::source::{Source, no_room, scratch};
 use super::table::Table;
 use crate::failure::Failure;
 
-/// By the name of each module that has such a line.
-pub(super) struct ExportedRules(HashMap<String, Option<Record>>);
+/// `None` if the file is no export, or has no such line.
+pub(super) struct ExportedRules(Option<Connection>);
 
 impl ExportedRules {
-    pub(super) fn of(spool: &Spool) -> Result<Self, Failure> {
-        let mut rules = HashMap::new();
-        if Table::open(spool)?.is_exported() {
-            each_row(spool, |row| {
-                if let Row::Raise { target, .. } = row {
-                    rules.insert(target.name, None);
-                }
-            })?;
+    pub(super) fn of(source: &Source) -> Result<Self, Failure> {
+        if !has_edited_line(source)? {
+            return Ok(Self(None));
         }
-        if !rules.is_empty() {
-            each_row(spool, |row| {
-                if let Row::Copy(key, record) = row
-                    && let Some(rule) = rules.get_mut(key.name()).filter(|_| key.kind() == Kind::Rule)
-                {
-                    *rule = Some(record);
-                }
-            })?;
+        let rules = scratch("CREATE TABLE rules (name PRIMARY KEY, owner, base, high, label) WITHOUT ROWID")?;
+        let mut table = Table::open(source)?;
+        while table.advance()?.is_some() {
+            if let Ok(Line::Row(Row::Copy(key, record))) = line::read(&table)
+                && key.kind() == Kind::Rule
+            {
+                let rule = (key.name(), record.owner, record.base, record.high, record.label);
+                let insert = rules.prepare_cached("REPLACE INTO rules VALUES (?, ?, ?, ?, ?)");
+                insert.and_then(|mut insert| insert.execute(rule)).map_err(no_room)?;
+            }
         }
-        Ok(Self(rules))
+        Ok(Self(Some(rules)))
     }
 
-    pub(super) fn add_to(&self, row: &mut Row) {
-        if let Row::Raise { target, exported_rule, .. } = row {
-            *exported_rule = self.0.get(&target.name).cloned().flatten();
+    pub(super) fn add_to(&self, row: &mut Row) -> Result<(), Failure> {
+        if let (Some(rules), Row::Raise { target, exported_rule, .. }) = (&self.0, row) {
+            let select = rules.prepare_cached("SELECT owner, base, high, label FROM rules WHERE name = ?");
+            let rule = select.and_then(|mut select| select.query_row([&target.name], |rule| rule.try_into()));
+            let rule: Option<(i64, i64, i64, String)> = rule.optional().map_err(no_room)?;
+            *exported_rule = rule.map(|(owner, base, high, label)| Record::new(owner, base, high, label));
         }
+        Ok(())
     }
 }
 
-/// Passes over the bad lines, which the check reports.
-fn each_row(spool: &Spool, mut visit: impl FnMut(Row)) -> Result<(), Failure> {
-    let mut table = Table::open(spool)?;
-    while table.advance()?.is_some() {
-        if let Ok(Line::Row(row)) = line::read(&table) {
-            visit(row);
+fn has_edited_line(source: &Source) -> Result<bool, Failure> {
+    let mut table = Table::open(source)?;
+    while table.is_exported() && table.advance()?.is_some() {
+        if let Ok(Line::Row(Row::Raise { .. })) = line::read(&table) {
+            return Ok(true);
         }
     }
-    Ok(())
+    Ok(false)
 }

@@ -5,12 +5,14 @@ use std::error::Error as _;
 use sequence_core::__private::{Field, Pass, Row, WAVE};
 use sequence_core::{Error, ErrorKind, Raised, Sequence};
 
+use super::columns::{Column, Fault};
 use super::edited::ExportedRules;
 use super::line::{self, Line};
 use super::report::Report;
-use super::spool::Spool;
+use super::source::Source;
 use super::stored::VERSION;
-use super::table::{Column, Fault, Table};
+use super::table::Table;
+use super::unread::Unread;
 use crate::args::Import;
 use crate::choose::Choice;
 use crate::failure::Failure;
@@ -19,22 +21,18 @@ use crate::progress::Progress;
 use crate::{confirm, session};
 
 pub(crate) fn import(choice: Choice, what: Import, out: Output) -> Result<(), Failure> {
-    let spool = Spool::of(&what.file)?;
-    let unread = Table::open(&spool)?.unread;
-    if !unread.is_empty() {
-        note(format_args!("note: these columns are not read: {}", unread.join(", ")));
-    }
-    let rules = ExportedRules::of(&spool)?;
+    let source = Source::of(&what)?;
+    let rules = ExportedRules::of(&source)?;
     session::run(choice, async move |sequence| {
         let mut report = Report::new(out, what.dry_run);
-        let outcome = Importer { sequence, spool, rules, what }.run(&mut report).await;
+        let outcome = Importer { sequence, source, rules, what }.run(&mut report).await;
         report.finish(outcome)
     })
 }
 
 struct Importer<'a> {
     sequence: &'a Sequence,
-    spool: Spool,
+    source: Source,
     rules: ExportedRules,
     what: Import,
 }
@@ -79,8 +77,9 @@ impl Importer<'_> {
 
     async fn read(&self, pass: Pass, report: &mut Report) -> Result<Exports, Failure> {
         let doing = if pass == Pass::Write { "importing line " } else { "checking line " };
-        let mut progress = Progress::of_steps(doing, self.spool.lines);
-        let (mut table, mut exports) = (Table::open(&self.spool)?, Exports::default());
+        let mut progress = Progress::of_steps(doing, self.source.spool.lines);
+        let (mut table, mut exports) = (Table::open(&self.source)?, Exports::default());
+        let unread = Unread::under(&table.unread)?;
         loop {
             // Each line's number, and its row or its fault, so that they are reported in order.
             let mut wave = Vec::new();
@@ -89,9 +88,9 @@ impl Importer<'_> {
             {
                 match line::read(&table) {
                     Ok(Line::Row(mut row)) => {
-                        self.rules.add_to(&mut row);
+                        self.rules.add_to(&mut row)?;
                         exports.has_rows |= matches!(row, Row::Copy(..));
-                        wave.push((number, Ok(row)));
+                        wave.push((number, Ok((row, table.unread_cells()))));
                     }
                     Ok(Line::First(time)) => exports.times.push(time),
                     Ok(Line::Last) => exports.ended += 1,
@@ -105,7 +104,7 @@ impl Importer<'_> {
             }
             let Some((first, _)) = wave.first() else { return Ok(exports) };
             progress.reach(*first);
-            let rows = wave.iter().filter_map(|(_, row)| row.as_ref().ok().cloned()).collect();
+            let rows = wave.iter().filter_map(|(_, row)| Some(row.as_ref().ok()?.0.clone())).collect();
             let answers =
                 self.sequence.import_rows(rows, self.what.margin, pass).await.map_err(|error| match pass {
                     Pass::Write => {
@@ -116,8 +115,13 @@ impl Importer<'_> {
             let mut answers = answers.into_iter();
             for (number, row) in wave {
                 match row {
-                    Ok(row) => {
+                    Ok((row, cells)) => {
                         let answer = answers.next().expect("each row is answered");
+                        if let (Pass::Check, Ok(raised)) = (pass, &answer)
+                            && let Some(caution) = unread.caution(number, &row, &raised.period, &cells)?
+                        {
+                            report.caution(number, &caution, &mut progress);
+                        }
                         settle(pass, number, &row, answer, report, &mut progress)?;
                     }
                     Err(fault) => report.bad_line(number, fault, &mut progress),
@@ -142,6 +146,9 @@ fn settle(
         }
         (Pass::Check, Ok(_)) if is_a_sum(row) => {
             report.caution(number, "it looks like a spreadsheet's sum, and would become a counter", progress);
+        }
+        (Pass::Check, Ok(_)) if matches!(row, Row::Raise { target, .. } if target.name.ends_with('?')) => {
+            report.caution(number, "the name's `?` may be what a code page left of a letter", progress);
         }
         // What the store objects to is no fault of the file, and is counted in the next pass.
         (Pass::Check, _) => {}

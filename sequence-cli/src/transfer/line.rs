@@ -5,8 +5,9 @@ use sequence_core::Target;
 use sequence_core::store::{Key, Kind};
 
 use super::cell;
+use super::columns::{Column, Fault};
 use super::stored::{self, Cells, FIRST_KIND, LAST_KIND, TIME, VERSION};
-use super::table::{Column, Fault, Table};
+use super::table::Table;
 
 pub(super) enum Line {
     Row(Row),
@@ -40,14 +41,19 @@ pub(super) fn read(table: &Table<'_>) -> Result<Line, Fault> {
     if !cell(Column::Record)?.is_empty() {
         return Err(Column::Record.fault("the counter was blocked; to open it at this number, empty this cell too"));
     }
-    let number = cell::number(cell(Column::Last)?).map_err(|why| Column::Last.fault(why))?;
+    let number = table.last()?;
     let mut period = None;
     match cell(Column::Period)? {
         "" => {
             let date = Some(cell(Column::Date)?).filter(|date| !date.is_empty());
-            target.date = date.map(cell::date).transpose().map_err(|why| Column::Date.fault(why))?;
+            target.date = date
+                .map(|date| cell::date(date, table.source.order_of_dates))
+                .transpose()
+                .map_err(|why| Column::Date.fault(why))?;
         }
-        named => period = Some(cell::period(named).map_err(|why| Column::Period.fault(why))?),
+        named => {
+            period = Some(cell::period(named, table.source.order_of_periods).map_err(|why| Column::Period.fault(why))?)
+        }
     }
     Ok(Line::Row(Row::Raise { target, period, number, exported_rule: None }))
 }

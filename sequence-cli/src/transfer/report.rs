@@ -6,7 +6,7 @@ use sequence_core::__private::Row;
 use sequence_core::Raised;
 use serde_json::{Value, json};
 
-use super::table::{Column, Fault};
+use super::columns::{Column, Fault};
 use crate::failure::Failure;
 use crate::output::{Output, note, printable};
 use crate::progress::Progress;

@@ -1,60 +1,22 @@
 //! Finds the header among a file's first lines, and gives the cells below it by column.
 
-use std::fmt::Display;
-
-use super::cell;
+use super::columns::{Chosen, Column, Fault, Places};
 use super::rows::Rows;
-use super::spool::Spool;
+use super::source::Source;
+use super::{cell, unread};
 use crate::failure::Failure;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many rows of title may stand above the header.
 const MAX_TITLE: usize = 100;
-/// Were a column with one of these in its header passed over, all its periods would be taken for the current one.
-const PERIOD_PARTS: [&str; 5] = ["year", "quarter", "month", "week", "period"];
-/// These count only as whole words, since "updated" holds one.
-const PERIOD_WORDS: [&str; 4] = ["day", "hour", "fy", "date"];
-
-/// The columns that are read. The last two are an exported file's.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Column {
-    Kind,
-    Name,
-    Period,
-    Date,
-    Last,
-    Record,
-    Checksum,
-}
-
-impl Column {
-    const ALL: [Column; 7] =
-        [Self::Kind, Self::Name, Self::Period, Self::Date, Self::Last, Self::Record, Self::Checksum];
-
-    pub(super) fn name(self) -> &'static str {
-        ["kind", "name", "period", "date", "last", "record", "checksum"][self as usize]
-    }
-}
-
-/// What is wrong with a line, and in which cell.
-pub(super) struct Fault {
-    pub(super) column: Option<Column>,
-    pub(super) message: String,
-}
-
-impl Column {
-    pub(super) fn fault(self, message: impl Display) -> Fault {
-        Fault { column: Some(self), message: message.to_string() }
-    }
-}
 
 pub(super) struct Table<'a> {
+    pub(super) source: &'a Source,
     rows: Rows<'a>,
-    /// By [`Column`].
-    places: [Option<usize>; 7],
+    places: Places,
     width: usize,
-    /// The headers of the columns that are not read.
-    pub(super) unread: Vec<String>,
+    /// The places and headers of the columns that are not read.
+    pub(super) unread: Vec<(usize, String)>,
     /// Whether a row so far has had fewer cells than the header.
     has_short_row: bool,
     /// The first line whose number may go on in a column that is not read.
@@ -62,49 +24,48 @@ pub(super) struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn open(spool: &'a Spool) -> Result<Self, Failure> {
+    pub(super) fn open(source: &'a Source) -> Result<Self, Failure> {
         let mut first_failure = None;
         for delimiter in DELIMITERS {
-            let mut rows = Rows::new(spool, delimiter)?;
-            match find_header(&mut rows) {
-                Ok(Some(Header { cells, titles })) => return Self::under(cells, rows)?.without(&titles),
+            let mut rows = Rows::new(&source.spool, delimiter)?;
+            match find_header(&mut rows, &source.columns) {
+                Ok(Some(Header { cells, places, titles })) => {
+                    return Self::under(source, cells, places, rows)?.without(&titles);
+                }
                 Ok(None) => {}
                 Err(failure) => first_failure = first_failure.or(Some(failure)),
             }
         }
         Err(first_failure.unwrap_or_else(|| {
-            let message = "the file has no header with the columns `name` and `last`; add one, and save it as CSV";
-            Failure::Usage(message.to_owned())
+            let [name, last] = [Column::Name, Column::Last].map(|column| source.columns.header(column));
+            Failure::Usage(format!(
+                "the file has no header with the columns `{name}` and `{last}`; it must be CSV; if its columns have \
+                 other headers, pass --column name=HEADER, and --column last=HEADER or --column next=HEADER"
+            ))
         }))
     }
 
-    fn under(header: Vec<String>, rows: Rows<'a>) -> Result<Self, Failure> {
-        let refuse = |why: String| Err(Failure::Usage(format!("line {}: {why}", rows.line)));
-        let count = |column: Column| header.iter().filter(|cell| *cell == column.name()).count();
-        if let Some(column) = Column::ALL.into_iter().find(|column| count(*column) > 1) {
-            return refuse(format!("two columns are called `{}`; rename one", column.name()));
-        }
-        let mut places = Column::ALL.map(|column| header.iter().position(|cell| cell == column.name()));
-        if count(Column::Record) + count(Column::Checksum) < 2 {
-            places[Column::Record as usize..].fill(None);
-        }
-        let unread = header.iter().enumerate().filter(|(at, cell)| !cell.is_empty() && !places.contains(&Some(*at)));
-        let unread: Vec<_> = unread.map(|(_, cell)| cell.clone()).collect();
-        if count(Column::Period) + count(Column::Date) == 0
-            && let Some(cell) = unread.iter().find(|cell| is_like_a_period(cell))
+    fn under(source: &'a Source, header: Vec<String>, places: Places, rows: Rows<'a>) -> Result<Self, Failure> {
+        let width = header.len();
+        let unread = Vec::from_iter(
+            header.into_iter().enumerate().filter(|(at, cell)| !cell.is_empty() && !places.is_read(*at)),
+        );
+        if ![Column::Period, Column::Date].into_iter().any(|it| places.of(it).is_some() || source.columns.has(it))
+            && let Some((_, header)) = unread.iter().find(|(_, header)| unread::holds_periods(header))
         {
-            return refuse(format!(
-                "the column `{cell}` is not read, so every number would go to the current period; \
-                 call it `period` or `date`, or add an empty column `period` if that is what you want"
-            ));
+            return Err(Failure::Usage(format!(
+                "line {}: the column `{header}` is not read, so every number would go to the current period; call it \
+                 `period` or `date`, or name it with --column; if the current period is right, pass --column period=",
+                rows.line
+            )));
         }
-        Ok(Self { rows, places, width: header.len(), unread, has_short_row: false, split_number: None })
+        Ok(Self { source, rows, places, width, unread, has_short_row: false, split_number: None })
     }
 
     /// Refuses to pass over a title that is a counter's row, as when the header was sorted in among them.
     fn without(self, titles: &[Title]) -> Result<Self, Failure> {
         for (line, cells) in titles {
-            let cell = |column: Column| self.places[column as usize].and_then(|at| cells.get(at));
+            let cell = |column: Column| self.places.of(column).and_then(|at| cells.get(at));
             if cell(Column::Name).is_some_and(|name| !name.is_empty())
                 && cell(Column::Last).is_some_and(|last| cell::is_like_a_number(last))
             {
@@ -120,7 +81,7 @@ impl<'a> Table<'a> {
 
     /// Whether it has the columns of an exported file.
     pub(super) fn is_exported(&self) -> bool {
-        self.places[Column::Checksum as usize].is_some()
+        self.places.of(Column::Checksum).is_some()
     }
 
     /// Moves on to the next row that is not empty, and answers the line on which it begins.
@@ -136,11 +97,11 @@ impl<'a> Table<'a> {
 
     /// Where rows leave their last cells out, the header's width can't tell `1,200` from 1 and a note.
     fn check_split_number(&mut self) -> Result<(), Failure> {
-        let next = self.places[Column::Last as usize].map(|at| at + 1);
+        let next = self.places.of(Column::Last).map_or(0, |at| at + 1);
         self.has_short_row |= self.rows.cells.len() < self.width;
         let may_go_on =
             self.rows.delimiter == b',' && matches!((self.digits_at(0), self.digits_at(1)), (Some(1..=3), Some(3)));
-        if self.rows.cells.len() <= self.width && !self.places.contains(&next) && may_go_on {
+        if self.rows.cells.len() <= self.width && !self.places.is_read(next) && may_go_on {
             self.split_number.get_or_insert(self.rows.line);
         }
         match self.split_number.filter(|_| self.has_short_row) {
@@ -154,16 +115,31 @@ impl<'a> Table<'a> {
 
     /// How many digits the cell `offset` places after the number has, if it has nothing else.
     fn digits_at(&self, offset: usize) -> Option<usize> {
-        let cell = self.rows.cells.get(self.places[Column::Last as usize]? + offset)?.trim_ascii();
+        let cell = self.rows.cells.get(self.places.of(Column::Last)? + offset)?.trim_ascii();
         cell.iter().all(u8::is_ascii_digit).then_some(cell.len())
     }
 
-    /// Empty if the file or the row lacks it.
+    /// Empty if the file or the row lacks it, but for a kind that `--kind` gives.
     pub(super) fn cell(&self, column: Column) -> Result<&str, Fault> {
-        let bytes = self.places[column as usize].and_then(|at| self.rows.cells.get(at)).unwrap_or_default();
+        let bytes = self.places.of(column).and_then(|at| self.rows.cells.get(at)).unwrap_or_default();
+        if column == Column::Kind && bytes.trim_ascii().is_empty() {
+            return Ok(&self.source.kind);
+        }
         str::from_utf8(bytes).map_err(|_| {
             column.fault(format_args!("{:?} is not UTF-8; save the file as CSV UTF-8", String::from_utf8_lossy(bytes)))
         })
+    }
+
+    /// The last number issued. Before a next number of 0 there is none, and a counter can stand no lower than 0.
+    pub(super) fn last(&self) -> Result<i64, Fault> {
+        let number = cell::number(self.cell(Column::Last)?.trim()).map_err(|why| Column::Last.fault(why))?;
+        Ok((number - i64::from(self.places.is_next)).max(0))
+    }
+
+    /// The row's cells in the columns that are not read.
+    pub(super) fn unread_cells(&self) -> String {
+        let cell = |at| String::from_utf8_lossy(self.rows.cells.get(at).unwrap_or_default().trim_ascii());
+        Vec::from_iter(self.unread.iter().map(|(at, _)| cell(*at))).join(unread::SEPARATOR)
     }
 
     /// Refuses a row whose cells may have slipped, or that may have swallowed the rows below it.
@@ -189,7 +165,7 @@ impl<'a> Table<'a> {
 
     /// How many cells a row needs to reach both its name and its number.
     fn needed(&self) -> usize {
-        self.places[Column::Name as usize].max(self.places[Column::Last as usize]).map_or(0, |at| at + 1)
+        self.places.of(Column::Name).max(self.places.of(Column::Last)).map_or(0, |at| at + 1)
     }
 }
 
@@ -199,22 +175,19 @@ type Title = (u64, Vec<String>);
 struct Header {
     /// In lower case.
     cells: Vec<String>,
+    places: Places,
     titles: Vec<Title>,
 }
 
-fn find_header(rows: &mut Rows<'_>) -> Result<Option<Header>, Failure> {
+fn find_header(rows: &mut Rows<'_>, columns: &Chosen) -> Result<Option<Header>, Failure> {
     let mut titles = Vec::new();
     while titles.len() <= MAX_TITLE && rows.advance()? {
         let cells = Vec::from_iter(rows.cells.iter().map(|cell| String::from_utf8_lossy(cell).trim().to_lowercase()));
-        if [Column::Name, Column::Last].iter().all(|column| cells.iter().any(|cell| cell == column.name())) {
-            return Ok(Some(Header { cells, titles }));
+        if let Some(places) = columns.find(&cells) {
+            let places = places.map_err(|why| Failure::Usage(format!("line {}: {why}", rows.line)))?;
+            return Ok(Some(Header { cells, places, titles }));
         }
         titles.push((rows.line, cells));
     }
     Ok(None)
-}
-
-fn is_like_a_period(header: &str) -> bool {
-    PERIOD_PARTS.iter().any(|part| header.contains(part))
-        || header.split(|c: char| !c.is_alphabetic()).any(|word| PERIOD_WORDS.contains(&word))
 }

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Home, Ran, today};
 
-const YEARLY: &str = "+sqlite.path=a.db +defaults.reset=yearly +defaults.format={module}/{date:%Y}/{seq:6}";
+pub const YEARLY: &str = "+sqlite.path=a.db +defaults.reset=yearly +defaults.format={module}/{date:%Y}/{seq:6}";
 const CLEAN: &str = "name,period,last\nacme,2025,1200\nMüller & Söhne,2026,7\n";
 
-fn stands(home: &Home) -> Vec<String> {
+pub fn stands(home: &Home) -> Vec<String> {
     let status = home.json("status +sqlite.path=a.db");
     let cells = |counter: &Value| ["name", "period", "last"].map(|key| counter[key].as_str().unwrap().to_owned());
     status["counters"].as_array().unwrap().iter().map(|counter| cells(counter).join(" ")).collect()

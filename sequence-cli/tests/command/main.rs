@@ -1,7 +1,10 @@
 //! The real binary, in a home folder of its own, against servers that each test starts.
+//!
+//! `TEST_COMMAND` names another binary to test, as `scripts/check-outside` does with the installed one.
 
 mod drawing;
 mod failures;
+mod foreign;
 mod importing;
 mod mistakes;
 mod moving;
