@@ -1,6 +1,6 @@
-//! Against real Redis and PostgreSQL.
+//! Against real Redis, PostgreSQL and MySQL.
 
-use sequence_tests::{Port, Postgres, Redis, Sentinel};
+use sequence_tests::{Certificates, Mysql, Port, Postgres, Redis, Sentinel};
 use serde_json::json;
 
 use crate::support::{Home, today};
@@ -92,4 +92,21 @@ fn a_postgres_url_is_all_it_takes() {
     assert_eq!(home.out(&format!("{on} raise k 41 --kind value")), "41");
     assert_eq!(home.out(&format!("{on} next k")), "42");
     assert!(!home.own_file().exists());
+}
+
+#[test]
+fn each_server_is_reached_over_tls() {
+    let (home, certificates) = (Home::new(), Certificates::generate());
+    let [ca, cert, key] =
+        [certificates.ca_file(), certificates.cert_file(), certificates.key_file()].map(|it| it.display().to_string());
+    let redis = Redis::builder().tls(&certificates).start();
+    let postgres = Postgres::builder().tls(&certificates).start();
+    let mysql = Mysql::with(&[&format!("--ssl-cert={cert}"), &format!("--ssl-key={key}")]);
+    for (store, url) in [
+        ("redis", redis.tls_url()),
+        ("postgres", format!("{}?sslmode=verify-full", postgres.url())),
+        ("mysql", format!("{}?sslMode=VERIFY_IDENTITY", mysql.url())),
+    ] {
+        assert_eq!(home.out(&format!("next k +{store}.url={url} +{store}.ca_file={ca}")), "0");
+    }
 }

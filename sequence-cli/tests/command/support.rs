@@ -4,6 +4,11 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// The binary under test. The workspace's own has every feature that any of its crates turns on; an installed one may not.
+pub fn program() -> String {
+    std::env::var("TEST_COMMAND").unwrap_or_else(|_| env!("CARGO_BIN_EXE_sequence").to_owned())
+}
+
 /// A user's home, which is also the working folder.
 pub struct Home(TempDir);
 
@@ -33,7 +38,7 @@ impl Home {
 
     /// `line` is split at spaces, and a word that starts with `+` stands for `--set sequence.…`.
     pub fn command(&self, line: &str) -> Command {
-        self.command_of(env!("CARGO_BIN_EXE_sequence"), line)
+        self.command_of(&program(), line)
     }
 
     pub fn command_of(&self, program: &str, line: &str) -> Command {
