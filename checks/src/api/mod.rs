@@ -14,17 +14,17 @@ use serde_json::Value;
 pub use self::crate_docs::read_crate;
 pub use self::surface::Surface;
 
-/// Reads every published library in `folder`, which holds Cargo's `metadata.json` and a `<crate>.json` for each.
+/// Reads every published package in `folder`, which holds Cargo's `metadata.json` and a `<crate>.json` for each library.
 pub fn read_workspace(folder: &Path) -> io::Result<Surface> {
     let mut surface = Surface::default();
     let metadata = read_json(&folder.join("metadata.json"))?;
     for package in metadata["packages"].as_array().into_iter().flatten().filter(|package| package["publish"].is_null())
     {
         let mut targets = package["targets"].as_array().into_iter().flatten();
-        let Some(name) = targets.find(|target| target["kind"][0] == "lib").and_then(|lib| lib["name"].as_str()) else {
-            continue;
-        };
-        read_crate(&read_json(&folder.join(format!("{name}.json")))?, &mut surface);
+        if let Some(name) = targets.find(|target| target["kind"][0] == "lib").and_then(|lib| lib["name"].as_str()) {
+            read_crate(&read_json(&folder.join(format!("{name}.json")))?, &mut surface);
+        }
+        let name = package["name"].as_str().unwrap_or_default();
         for feature in package["features"].as_object().into_iter().flat_map(|features| features.keys()) {
             surface.offer(format!("feature {feature} of {name}"), "");
         }

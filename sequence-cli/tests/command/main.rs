@@ -12,6 +12,7 @@ mod operating;
 mod pinning;
 mod printing;
 mod released;
+mod samples;
 mod scale;
 mod servers;
 #[cfg(feature = "serve")]

@@ -1,22 +1,14 @@
-//! The release's command and ours on one store, as during a rolling restart.
-//!
-//! `scripts/check-released` builds the release and runs these.
+//! A release's command and ours on one store, as during a rolling restart.
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Lines};
 use std::process::{Child, ChildStdout};
 
-use sequence_tests::{Postgres, Redis};
+use super::{FIRST, SECOND, mysql, postgres, redis, redis_with_a_ledger, released, sqlite};
+use crate::support::{Home, Ran, program};
 
-use crate::support::{Home, Ran};
-
-const OURS: &str = env!("CARGO_BIN_EXE_sequence");
 /// Several batches, and more text than a pipe holds, so that a command can't end before its output is read.
 const COUNT: usize = 40_000;
-
-fn released() -> String {
-    std::env::var("RELEASED_SEQUENCE").expect("run scripts/check-released, which builds the release's command")
-}
 
 /// A command that has drawn its first batch, and draws more as its output is read.
 struct Running {
@@ -42,7 +34,7 @@ impl Running {
 }
 
 /// `first` makes each counter, `second` joins it, both draw at once, and then each starts again.
-fn draw_together(home: &Home, [first, second]: [&str; 2], settings: &str, draws: &[&str]) {
+fn draw_together(home: &Home, [first, second]: &[String; 2], settings: &str, draws: &[&str]) {
     for draw in draws {
         let line = format!("{settings} {draw}");
         let running = [first, second].map(|program| Running::start(home, program, &line, COUNT));
@@ -55,65 +47,56 @@ fn draw_together(home: &Home, [first, second]: [&str; 2], settings: &str, draws:
     }
 }
 
-/// `store` gives the settings of an empty store, and the servers to keep meanwhile.
-fn side_by_side<Servers>(store: impl Fn() -> (String, Servers)) {
-    let released = released();
-    for order in [[released.as_str(), OURS], [OURS, released.as_str()]] {
+/// Each release before us, and after us.
+fn orders(releases: &[&str]) -> Vec<[String; 2]> {
+    releases.iter().flat_map(|commit| [[released(commit), program()], [program(), released(commit)]]).collect()
+}
+
+/// Each order gets a new store, so that each side also meets tables that the other has made.
+fn side_by_side<Servers>(releases: &[&str], store: impl Fn() -> (String, Servers)) {
+    for order in orders(releases) {
         let (settings, _servers) = store();
-        draw_together(&Home::new(), order, &settings, &["generate m P", "next k", "next k --daily"]);
+        draw_together(&Home::new(), &order, &settings, &["generate m P", "next k", "next k --daily"]);
     }
-}
-
-fn sqlite() -> (String, ()) {
-    ("+sqlite.path=numbers.db".to_owned(), ())
-}
-
-fn postgres() -> (String, Postgres) {
-    let postgres = Postgres::start();
-    (format!("+postgres.url={}", postgres.url()), postgres)
-}
-
-fn redis() -> (String, Redis) {
-    let redis = Redis::start();
-    (format!("+redis.url={}", redis.url()), redis)
-}
-
-fn redis_with_a_ledger() -> (String, (Redis, Postgres)) {
-    let ((on_redis, redis), (on_postgres, postgres)) = (redis(), postgres());
-    (format!("{on_redis} {on_postgres} +redis.ledger=postgres"), (redis, postgres))
 }
 
 #[test]
 #[ignore = "scripts/check-released runs it"]
 fn on_sqlite() {
-    side_by_side(sqlite);
+    side_by_side(&[FIRST, SECOND], sqlite);
 }
 
 #[test]
 #[ignore = "scripts/check-released runs it"]
 fn on_postgres() {
-    side_by_side(postgres);
+    side_by_side(&[FIRST, SECOND], postgres);
+}
+
+#[test]
+#[ignore = "scripts/check-released runs it"]
+fn on_mysql() {
+    side_by_side(&[SECOND], mysql);
 }
 
 #[test]
 #[ignore = "scripts/check-released runs it"]
 fn on_redis_alone() {
-    side_by_side(redis);
+    side_by_side(&[FIRST, SECOND], redis);
 }
 
 #[test]
 #[ignore = "scripts/check-released runs it"]
 fn on_redis_with_a_ledger() {
-    side_by_side(redis_with_a_ledger);
+    side_by_side(&[FIRST, SECOND], redis_with_a_ledger);
 }
 
-/// `init` reads the id that the release gave the store, and the release draws on beside pinned commands.
+/// `init` reads the id that the first release, which had no `init`, gave the store. That release draws on beside pinned commands.
 fn pin_beside_the_release(settings: &str) {
-    let (home, released) = (Home::new(), released());
+    let (home, released) = (Home::new(), released(FIRST));
     let line = format!("{settings} next k");
     let running = Running::start(&home, &released, &line, COUNT);
     let pin = home.out(&format!("{settings} init"));
-    let mut drawn = Running::start(&home, OURS, &format!("{line} --set {pin}"), COUNT).finish(COUNT);
+    let mut drawn = Running::start(&home, &program(), &format!("{line} --set {pin}"), COUNT).finish(COUNT);
     drawn.extend(running.finish(COUNT));
     drawn.extend(Running::start(&home, &released, &line, 3).finish(3));
     assert_eq!(drawn.iter().collect::<HashSet<_>>().len(), drawn.len(), "{settings}");
@@ -134,22 +117,21 @@ fn init_works_on_each_store_while_the_release_draws() {
 #[test]
 #[ignore = "scripts/check-released runs it"]
 fn on_snowflake_leases() {
-    let released = released();
     let settings = "+snowflake.store=sqlite +snowflake.worker_id=auto +sqlite.path=leases.db";
-    for order in [[released.as_str(), OURS], [OURS, released.as_str()]] {
+    for order in orders(&[FIRST, SECOND]) {
         let home = Home::new();
         let line = format!("{settings} +snowflake.datacenter_id=0 +snowflake.worker_range=0-1 next k");
-        let running = order.map(|program| Running::start(&home, program, &line, COUNT));
+        let running = order.each_ref().map(|program| Running::start(&home, program, &line, COUNT));
         let workers = running.map(|one| one.finish(COUNT)[0].parse::<i64>().unwrap() >> 12 & 0x3ff);
         assert_ne!(workers[0], workers[1]);
-        draw_together(&home, order, settings, &["generate m P", "next k"]);
+        draw_together(&home, &order, settings, &["generate m P", "next k"]);
     }
 }
 
 #[test]
 #[ignore = "scripts/check-released runs it"]
-fn the_release_refuses_a_module_with_rules_that_it_does_not_know() {
-    let (released, redis) = (released(), redis());
+fn the_first_release_refuses_a_module_with_rules_that_it_does_not_know() {
+    let (released, redis) = (released(FIRST), redis());
     let (key, home) = (format!("+scramble_key={}", crate::printing::KEY), Home::new());
     let rules = ["alphabet=hex", "scramble=true", "year_offset=543", "fiscal_year_start_day=6", "reset=quarterly"];
     for store in [sqlite().0, redis.0] {
