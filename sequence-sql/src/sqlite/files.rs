@@ -1,6 +1,4 @@
-//! Where the database is, and whether it is still there.
-//!
-//! Nothing here opens the files: closing any descriptor of one would drop SQLite's locks on it.
+//! Where the database may be.
 
 use std::path::{Path, PathBuf};
 
@@ -40,48 +38,4 @@ pub(super) fn check_place(path: &Path) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// The files that a connection has open. SQLite would go on writing to one that was deleted,
-/// while other processes count in its successor.
-#[derive(Debug, Default)]
-pub(super) struct OpenFiles(Vec<(PathBuf, Option<(u64, u64)>)>);
-
-impl OpenFiles {
-    pub(super) fn add_database(&mut self, path: &Path) {
-        self.0.push((path.to_owned(), identity(path)));
-    }
-
-    /// SQLite keeps the log and its index beside the file that any links lead to.
-    pub(super) fn add_log(&mut self, database: &Path) {
-        let real = database.canonicalize().unwrap_or_else(|_| database.to_owned());
-        for suffix in ["-wal", "-shm"] {
-            let mut path = real.clone().into_os_string();
-            path.push(suffix);
-            self.add_database(path.as_ref());
-        }
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        match self.0.iter().find(|(path, opened)| identity(path) != *opened) {
-            Some((path, _)) => Err(error!(
-                DataLost,
-                "{path:?} was deleted, moved or replaced while in use; move it back, or stop every process \
-                 that uses it and `raise` each counter above its last number before starting them again"
-            )),
-            None => Ok(()),
-        }
-    }
-}
-
-#[cfg(unix)]
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().map(|file| (file.dev(), file.ino()))
-}
-
-/// Windows lets nobody delete or replace a file that SQLite has open.
-#[cfg(not(unix))]
-fn identity(_: &Path) -> Option<(u64, u64)> {
-    None
 }

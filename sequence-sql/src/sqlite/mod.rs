@@ -6,6 +6,7 @@ mod doctor;
 mod failure;
 mod files;
 mod schema;
+mod sharing;
 mod statements;
 mod store;
 mod worker;

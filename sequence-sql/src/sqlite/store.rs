@@ -50,7 +50,7 @@ impl Open for SqliteStore {
 
     async fn open(config: SqliteConfig, context: &Context) -> Result<Self> {
         let (path, timeout) = (files::locate(&config.path)?, context.timeout());
-        let starting = Worker::start(path, context.namespace().to_owned(), IfMissing::of(context), deadline(timeout));
+        let starting = Worker::start(path, context.namespace().to_owned(), IfMissing::of(context), timeout);
         // The wait has a timer, which must not be the caller's.
         Ok(Self { worker: context.background()?.run(starting).await?, timeout })
     }
@@ -67,7 +67,9 @@ impl Store for SqliteStore {
         let (key, old, new) = (key.clone(), old.cloned(), new.clone());
         let swap = move |database: &Database| {
             let unchanged = database.get(&key)? == old;
-            if unchanged {
+            if unchanged && old.as_ref() == Some(&new) {
+                database.force_write()?;
+            } else if unchanged {
                 database.put(&key, &new)?;
             }
             Ok(unchanged)
@@ -88,6 +90,10 @@ impl Store for SqliteStore {
     async fn scan(&self, query: &Query) -> Result<Page> {
         let window = Window::of(query)?;
         self.worker.call(Access::Read, deadline(self.timeout), move |database| database.scan(&window)).await
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        self.worker.call(Access::Write, deadline(self.timeout), Database::force_write).await
     }
 
     async fn doctor(&self) -> Result<Vec<Finding>> {

@@ -2,15 +2,16 @@
 //! so they share one sync, and answers none of them before the commit.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Instant;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
 
 use sequence_core::{Error, Result};
 use tokio::sync::oneshot;
 use tokio::time::timeout_at;
 
 use super::connection::{Access, Database, LOCK_POLL};
-use crate::common::error;
+use super::failure::late;
+use crate::common::{deadline, error};
 use crate::tables::IfMissing;
 
 /// Calls per transaction, so that other processes get their turn at the lock.
@@ -34,12 +35,14 @@ impl Worker {
         path: PathBuf,
         namespace: String,
         if_missing: IfMissing,
-        deadline: Instant,
+        timeout: Duration,
     ) -> Result<Worker> {
+        // The thread gives up first, since it knows the cause.
+        let (last_try, deadline) = (deadline(timeout), Instant::now() + timeout);
         let (inbox, messages) = mpsc::channel();
         let (opened, outcome) = oneshot::channel();
         let worker = Worker { inbox, path: path.clone() };
-        let thread = move || match open(&path, &namespace, if_missing, &opened) {
+        let thread = move || match open(&path, &namespace, if_missing, last_try) {
             Ok(database) => {
                 let _ = opened.send(Ok(()));
                 serve(database, &messages);
@@ -79,10 +82,10 @@ impl Worker {
     }
 }
 
-fn open(path: &Path, namespace: &str, if_missing: IfMissing, caller: &oneshot::Sender<Result<()>>) -> Result<Database> {
+fn open(path: &Path, namespace: &str, if_missing: IfMissing, last_try: Instant) -> Result<Database> {
     loop {
         match Database::open(path, namespace, if_missing) {
-            Err(failure) if failure.is_busy() && !caller.is_closed() => std::thread::sleep(LOCK_POLL),
+            Err(failure) if failure.is_busy() && Instant::now() < last_try => std::thread::sleep(LOCK_POLL),
             outcome => return outcome.map_err(|failure| failure.explain(path)),
         }
     }
@@ -91,8 +94,13 @@ fn open(path: &Path, namespace: &str, if_missing: IfMissing, caller: &oneshot::S
 fn serve(database: Database, messages: &Receiver<Message>) {
     let (mut jobs, mut stops) = (Vec::new(), Vec::new());
     while stops.is_empty() || !jobs.is_empty() {
-        let first = match jobs.is_empty().then(|| messages.recv()) {
-            Some(Err(_)) => break,
+        if database.save_at.get().is_some_and(|due| due <= Instant::now()) {
+            database.save_log();
+        }
+        let until_due = |due: Instant| due.saturating_duration_since(Instant::now());
+        let wait = database.save_at.get().map_or(Duration::MAX, until_due);
+        let first = match jobs.is_empty().then(|| messages.recv_timeout(wait)) {
+            Some(Err(RecvTimeoutError::Disconnected)) => break,
             first => first.and_then(Result::ok),
         };
         for message in first.into_iter().chain(messages.try_iter()).take(MAX_BATCH - jobs.len()) {
@@ -163,13 +171,6 @@ impl<F: Fn(&Database) -> rusqlite::Result<T> + Send, T: Send> Job for Call<F, T>
             let _ = caller.send(answer);
         }
     }
-}
-
-fn late(path: &Path) -> Error {
-    error!(
-        Unavailable,
-        "{path:?} did not answer within sequence.timeout; look for a process that holds its lock, or a stalled disk"
-    )
 }
 
 fn closed() -> Error {

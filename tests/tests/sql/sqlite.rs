@@ -12,6 +12,7 @@ use sequence_core::store::Record;
 use sequence_core::testing::Suite;
 use sequence_core::{Context, ErrorKind, Open, Result, Sequence, Store};
 use sequence_sql::{SqliteConfig, SqliteStore};
+use sequence_tests::eventually;
 use tempfile::TempDir;
 
 use crate::{assert_fails, clients, hasty, patient, severity, value_key};
@@ -34,6 +35,18 @@ fn lock(path: &Path) -> Connection {
     let other = Connection::open(path).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     other
+}
+
+/// In SQLite's log, a frame whose second word is not 0 ends a transaction.
+fn commits(folder: &TempDir) -> usize {
+    let log = fs::read(folder.path().join("sequence.db-wal")).unwrap();
+    log[32..].chunks(24 + 4096).filter(|frame| frame[4..8] != [0; 4]).count()
+}
+
+/// What the database file holds without its log.
+fn saved_value(path: &Path, name: &str) -> Option<i64> {
+    let alone = Connection::open(format!("file:{}?immutable=1", path.display())).unwrap();
+    alone.query_row("SELECT high FROM sequence_records WHERE name = ?", [name], |row| row.get(0)).ok()
 }
 
 #[tokio::test]
@@ -138,6 +151,58 @@ async fn closing_a_deleted_file_leaves_its_successor_alone() {
 }
 
 #[tokio::test]
+async fn closing_with_a_lost_index_keeps_what_another_program_wrote() {
+    let (folder, path) = new_file();
+    let sequence = open(&path, &patient()).await.unwrap();
+    assert_eq!(sequence.next_value("orders").await.unwrap(), 0);
+    fs::remove_file(folder.path().join("sequence.db-shm")).unwrap();
+    // It makes an index of its own, as an earlier release does.
+    let draw = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
+    let sql = "UPDATE sequence_records SET high = 41 WHERE name = 'orders'";
+    assert!(Command::new("python3").args(["-c", draw]).arg(&path).arg(sql).status().unwrap().success());
+    sequence.shutdown().await.unwrap();
+    assert_eq!(open(&path, &patient()).await.unwrap().next_value("orders").await.unwrap(), 42);
+}
+
+#[tokio::test]
+async fn the_log_is_soon_saved_in_the_file_itself() {
+    let (_folder, path) = new_file();
+    let sequence = open(&path, &patient()).await.unwrap();
+    sequence.next_values("orders", 42).await.unwrap();
+    eventually("the log to be saved", async || saved_value(&path, "orders").filter(|high| *high == 41)).await;
+}
+
+#[tokio::test]
+async fn a_file_that_is_replaced_while_in_use_is_not_opened() {
+    let (folder, path) = new_file();
+    let backup = folder.path().join("backup");
+    open(&path, &patient()).await.unwrap().shutdown().await.unwrap();
+    fs::copy(&path, &backup).unwrap();
+    let sequence = open(&path, &patient()).await.unwrap();
+    assert_eq!(sequence.next_value("orders").await.unwrap(), 0);
+    fs::rename(&backup, &path).unwrap();
+    assert_fails(open(&path, &patient()).await, ErrorKind::DataLost, "replaced while in use");
+}
+
+#[tokio::test]
+async fn an_equal_swap_and_a_probe_each_commit_and_change_nothing() {
+    let (folder, path) = new_file();
+    let (key, record) = (value_key("orders"), Record::new(1, 0, 32, ""));
+    let store = SqliteStore::open(SqliteConfig::new(&path), &patient()).await.unwrap();
+    // While this reads, the log can't begin again.
+    let reader = Connection::open(&path).unwrap();
+    reader.execute_batch("BEGIN; SELECT * FROM sequence_records").unwrap();
+    assert!(store.compare_and_swap(&key, None, &record).await.unwrap());
+    let before = commits(&folder);
+    assert!(store.compare_and_swap(&key, Some(&record), &record).await.unwrap());
+    assert_eq!(commits(&folder), before + 1);
+    store.check_ready().await.unwrap();
+    assert_eq!(commits(&folder), before + 2);
+    let entries = store.scan(&Query::default()).await.unwrap().entries;
+    assert_eq!(Vec::from_iter(entries.into_iter().map(|entry| entry.record)), [record]);
+}
+
+#[tokio::test]
 async fn a_locked_file_times_out_and_consumes_nothing() {
     let (_folder, path) = new_file();
     let sequence = open(&path, &hasty()).await.unwrap();
@@ -146,8 +211,11 @@ async fn a_locked_file_times_out_and_consumes_nothing() {
     // This runtime has one thread, so the timer wins only if the draw doesn't block it.
     let dropped = tokio::time::timeout(std::time::Duration::from_millis(20), sequence.next_value("orders")).await;
     assert!(dropped.is_err());
-    assert_fails(sequence.next_value("orders").await, ErrorKind::Unavailable, "sequence.timeout");
+    let (drawn, health) = tokio::join!(sequence.next_value("orders"), sequence.health());
+    assert_fails(drawn, ErrorKind::Unavailable, "sequence.timeout");
+    assert_fails(health, ErrorKind::Unavailable, "sequence.timeout");
     drop(other);
+    sequence.health().await.unwrap();
     assert_eq!(sequence.next_value("orders").await.unwrap(), 1);
 }
 
@@ -155,11 +223,7 @@ async fn a_locked_file_times_out_and_consumes_nothing() {
 async fn waiting_calls_share_a_commit_and_withdrawn_ones_are_skipped() {
     let (folder, path) = new_file();
     let store = SqliteStore::open(SqliteConfig::new(&path), &patient()).await.unwrap();
-    // In SQLite's log, a frame whose second word is not 0 ends a transaction.
-    let commits = || {
-        let log = fs::read(folder.path().join("sequence.db-wal")).unwrap();
-        log[32..].chunks(24 + 4096).filter(|frame| frame[4..8] != [0; 4]).count()
-    };
+    let commits = || commits(&folder);
     let (before, record) = (commits(), Record::new(1, 0, 32, ""));
     let keys: Vec<_> = (0..1000).map(|index| value_key(&index.to_string())).collect();
 
