@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use sequence_core::__private::{GaplessModule, LockingRecords, settings_section};
-use sequence_core::store::Key;
+use sequence_core::store::{Key, Kind};
 use sequence_core::{Context, Date, Rules};
 
 use super::error::Error;
 use super::records::Records;
+use super::session::Session;
 use super::statements::Statements;
 use super::transaction::{Dialect, Transaction};
 use crate::tables::{self, IfMissing};
@@ -56,9 +57,10 @@ struct Shared {
     if_missing: IfMissing,
     postgres: Statements,
     mysql: Statements,
+    mariadb: Statements,
     sqlite: Statements,
-    /// The counter that was last seen to have a row. See [`Gapless::may_advance`].
-    last_found: Mutex<Option<Key>>,
+    /// The counter that was last seen to have a row, and where. See [`Gapless::prepare_mysql`].
+    last_found: Mutex<Option<(Key, Session)>>,
 }
 
 /// What `Gapless` reads of `sequence.postgres`.
@@ -178,6 +180,7 @@ impl Gapless {
             if_missing,
             postgres: Statements::new(Dialect::Postgres, &schema),
             mysql: Statements::new(Dialect::Mysql, &schema),
+            mariadb: Statements::new(Dialect::Mysql, &schema).without_snapshot_isolation(),
             sqlite: Statements::new(Dialect::Sqlite, &schema),
             last_found: Mutex::default(),
         })))
@@ -198,7 +201,9 @@ impl Gapless {
             Dialect::Sqlite => &self.0.sqlite,
         };
         let mut records = Records { transaction, sql, namespace, if_missing: *if_missing };
-        if !call.must_open && self.may_advance(&mut records, &call.draw.key).await? {
+        let may_advance = records.transaction.dialect() != Dialect::Mysql
+            || self.prepare_mysql(&mut records, &call.draw.key, call.must_open).await?;
+        if may_advance && !call.must_open {
             if let Some(first) = records.advance(&call.draw, module.mark()).await? {
                 return Ok(module.serials(&call, prefix, first));
             }
@@ -210,25 +215,42 @@ impl Gapless {
         Ok(module.serials(&call, prefix, first))
     }
 
+    /// Chooses the statements for this server, and answers whether the `UPDATE` may be tried.
+    ///
     /// MySQL's `UPDATE` of a missing row locks the gap where it would be, so the first callers of each period would
     /// deadlock as they insert it. There we look first, unless an earlier call has seen the row. No number or check
     /// rests on that memory: if the row has been rolled back since, the `UPDATE` just finds nothing.
-    async fn may_advance<T: Transaction>(
-        &self,
-        records: &mut Records<'_, T>,
+    async fn prepare_mysql<'a, T: Transaction>(
+        &'a self,
+        records: &mut Records<'a, T>,
         key: &Key,
+        must_open: bool,
     ) -> Result<bool, Error<T::Error>> {
-        if records.transaction.dialect() != Dialect::Mysql || self.last_found().as_ref() == Some(key) {
+        let known =
+            self.last_found().as_ref().filter(|(found, _)| found == key && !must_open).map(|(_, session)| *session);
+        let session = match known {
+            Some(session) => session,
+            None => records.session().await?,
+        };
+        if session.has_snapshot_isolation {
+            records.sql = &self.0.mariadb;
+        }
+        if known.is_some() {
             return Ok(true);
         }
-        let is_found = records.read(key).await?.is_some();
+        if session.is_serializable {
+            // There any look takes locks. So callers queue on the module's rule, and then look with a write lock.
+            records.lock(&Key::new(Kind::Rule, key.name(), "")).await?;
+        }
+        let is_found =
+            if session.is_serializable { records.lock(key).await? } else { records.read(key).await?.is_some() };
         if is_found {
-            *self.last_found() = Some(key.clone());
+            *self.last_found() = Some((key.clone(), session));
         }
         Ok(is_found)
     }
 
-    fn last_found(&self) -> std::sync::MutexGuard<'_, Option<Key>> {
+    fn last_found(&self) -> std::sync::MutexGuard<'_, Option<(Key, Session)>> {
         self.0.last_found.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

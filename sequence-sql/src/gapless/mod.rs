@@ -14,6 +14,7 @@ mod handle;
 mod records;
 #[cfg(feature = "sqlite")]
 mod rusqlite;
+mod session;
 #[cfg(any(
     feature = "sqlx08-postgres",
     feature = "sqlx08-mysql",

@@ -4,6 +4,7 @@ use sequence_core::__private::LockingRecords;
 use sequence_core::store::{Draw, Key, Record};
 
 use super::error::Error;
+use super::session::{self, Session};
 use super::statements::{MYSQL_ADVANCED_TO, Statements};
 use super::transaction::Value::{self, Integer, Text};
 use super::transaction::{Dialect, Executed, Transaction};
@@ -39,6 +40,17 @@ impl<'a, T: Transaction> Records<'a, T> {
             self.query(&self.sql.advance, &values).await?.as_deref().map(integer).transpose()?
         };
         Ok(high.map(|high| high - (draw.count - 1)))
+    }
+
+    /// For MySQL.
+    pub(super) async fn session(&mut self) -> Result<Session, T::Error> {
+        Ok(Session::new(&required(self.query(session::ASK, &[]).await?)?))
+    }
+
+    /// For MySQL: locks the record until the transaction ends, and answers whether there is one.
+    pub(super) async fn lock(&mut self, key: &Key) -> Result<bool, T::Error> {
+        let sql = self.sql.read_claimed.as_ref().unwrap_or(&self.sql.read);
+        Ok(self.query(sql, &self.address(key)).await?.is_some())
     }
 
     pub(super) async fn check_version(&mut self) -> Result<(), T::Error> {

@@ -71,6 +71,17 @@ impl Statements {
             now: now(dialect),
         }
     }
+
+    /// Has MariaDB lock our rows as they are now, whatever the transaction's snapshot. Nothing read from that
+    /// snapshot decides a number, and the caller's own statements keep their setting.
+    pub(super) fn without_snapshot_isolation(mut self) -> Self {
+        let locking = [&mut self.advance, &mut self.claim, &mut self.write];
+        // Under SERIALIZABLE, a plain read locks too.
+        for sql in locking.into_iter().chain(&mut self.read_claimed).chain([&mut self.read]) {
+            sql.insert_str(0, "/*M! SET STATEMENT innodb_snapshot_isolation = OFF FOR */ ");
+        }
+        self
+    }
 }
 
 fn version(dialect: Dialect, schema: &str) -> String {

@@ -116,7 +116,7 @@ impl Site {
             // InnoDB's own list is not refreshed while it is polled. A write that has lasted a second is waiting.
             _ => {
                 "SELECT count(*) FROM information_schema.processlist \
-                  WHERE db = DATABASE() AND info REGEXP '^(INSERT|UPDATE)' AND time >= 1"
+                  WHERE db = DATABASE() AND info REGEXP '(^|FOR [*]/ )(INSERT|UPDATE)' AND time >= 1"
             }
         };
         eventually("callers to wait", async || (self.sql(sql) == count.to_string()).then_some(())).await;
