@@ -1,6 +1,6 @@
 //! The parameters of Java's two drivers, Connector/J and MariaDB's. Their names arrive here in lower case.
 
-use sequence_core::Result;
+use sequence_core::{Result, Secret};
 
 use crate::common::error;
 use crate::server::Security;
@@ -22,8 +22,45 @@ const HARMLESS: &str = "
     useUnicode yearIsDateType zeroDateTimeBehavior
     allowLoadLocalInfile allowLocalInfile allowUrlInLocalInfile autoDeserialize";
 
-pub(super) fn is_harmless(name: &str) -> bool {
-    HARMLESS.split_whitespace().any(|harmless| harmless.eq_ignore_ascii_case(name))
+/// The bundles of `useConfigs` that only tune the driver. `clusterBase` spreads connections over the hosts.
+const HARMLESS_BUNDLES: &str =
+    "3-0-Compat 5-0-Compat coldFusion fullDebug maxPerformance maxPerformance-8-0 solarisMaxPerformance";
+
+pub(super) fn is_harmless(name: &str, value: &str) -> bool {
+    let is_in = |list: &str, word: &str| list.split_whitespace().any(|listed| listed.eq_ignore_ascii_case(word));
+    match name {
+        "useconfigs" => value.split_terminator(',').all(|bundle| is_in(HARMLESS_BUNDLES, bundle.trim())),
+        _ => is_in(HARMLESS, name),
+    }
+}
+
+/// MariaDB's driver takes parameters as they are written, where Connector/J decodes `+` and `%`.
+pub(super) fn escape_for_mariadb(url: &Secret) -> Secret {
+    match url.expose().trim().split_once('?') {
+        Some((address, query)) if address.starts_with("jdbc:mariadb:") => {
+            format!("{address}?{}", query.replace('%', "%25").replace('+', "%2B")).into()
+        }
+        _ => url.clone(),
+    }
+}
+
+/// Connections use TLS 1.3, or 1.2 if the server has no more. Java too passes over older versions in a list.
+pub(super) fn take_tls_versions(url: &mut Url, warnings: &mut Vec<String>) -> Result<()> {
+    for name in ["tlsVersions", "enabledTLSProtocols", "enabledSslProtocolSuites"] {
+        let Some(list) = url.take(&name.to_ascii_lowercase()) else { continue };
+        let lists = |version| list.split([',', ';', ' ']).any(|listed| listed == version);
+        match (lists("TLSv1.2"), lists("TLSv1.3")) {
+            (true, _) => {}
+            (false, true) => warnings.push(format!(
+                "TLSv1.2 is still used with a server that lacks TLSv1.3, whatever {name} in sequence.mysql.url says; \
+                 set the server's tls_version to TLSv1.3"
+            )),
+            (false, false) => {
+                return Err(error!(Config, "{name} in sequence.mysql.url lists neither TLSv1.2 nor TLSv1.3; add one"));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// What the URL asks of TLS, if anything. `sslMode` replaces the older flags, as it does in Java.
@@ -72,8 +109,8 @@ fn mode_of(text: &str) -> Result<Security> {
 pub(super) fn take_flag(url: &mut Url, name: &str) -> Result<Option<bool>> {
     match url.take(name).map(|value| value.to_ascii_lowercase()).as_deref() {
         None => Ok(None),
-        Some("true" | "yes") => Ok(Some(true)),
-        Some("false" | "no") => Ok(Some(false)),
+        Some("true" | "yes" | "1") => Ok(Some(true)),
+        Some("false" | "no" | "0") => Ok(Some(false)),
         Some(_) => Err(error!(Config, "{name} in sequence.mysql.url is neither true nor false; correct it")),
     }
 }

@@ -37,7 +37,7 @@ pub(super) struct Host {
 
 impl Target {
     pub(super) fn of(config: &MysqlConfig) -> Result<Target> {
-        let mut url = Url::parse(&config.url, SECTION, &["mysql", "mariadb"])?;
+        let mut url = Url::parse(&jdbc::escape_for_mariadb(&config.url), SECTION, &["mysql", "mariadb"])?;
         url.parameters.iter_mut().for_each(|(name, _)| name.make_ascii_lowercase());
         url.take_credentials(&config.username, &config.password);
         let socket = url.take("socket").or(url.take("localsocket"));
@@ -61,7 +61,8 @@ impl Target {
                     .to_owned(),
             );
         }
-        if let Some((name, _)) = url.parameters.iter().find(|(name, _)| !jdbc::is_harmless(name)) {
+        jdbc::take_tls_versions(&mut url, &mut warnings)?;
+        if let Some((name, _)) = url.parameters.iter().find(|(name, value)| !jdbc::is_harmless(name, value)) {
             return Err(unsupported(name, SECTION));
         }
         Ok(Target { hosts: hosts(url, socket)?, security, ca_file, identity, warnings })

@@ -24,6 +24,8 @@ fn a_bad_url_is_refused_without_its_password() {
         ("jdbc:mysql://db/shop?password=hunter2&trustCertificateKeyStoreUrl=file:a.jks", "keystoreurl"),
         ("jdbc:mysql://db/shop?password=hunter2&serverRSAPublicKeyFile=a.pem", "publickeyfile"),
         ("jdbc:mysql://db/shop?password=hunter2&sslMode=REQUIRE", "is unknown"),
+        ("jdbc:mysql://db/shop?password=hunter2&tlsVersions=TLSv1,TLSv1.1", "neither TLSv1.2 nor TLSv1.3"),
+        ("jdbc:mysql://db/shop?password=hunter2&useConfigs=maxPerformance,clusterBase", "\"useconfigs\""),
         ("jdbc:mysql://db/shop?password=hunter2&useSSL=maybe", "neither true nor false"),
         ("jdbc:mysql://db/shop?password=hunter2&useSSL=false&requireSSL=true", "remove one"),
         ("jdbc:mysql://db/shop?password=hunter2&useSSL=false&ssl-ca=ca.pem", "does not require TLS"),
@@ -56,6 +58,13 @@ fn a_jdbc_url_means_what_it_does_in_java() {
         ("mysql://db/shop?useSSL=true&requireSSL=true", Security::Encrypted, ""),
         ("mysql://db/shop?useSSL=true&verifyServerCertificate=true", Security::Signed, ""),
         ("mysql://db/shop?useSSL=false&sslMode=VERIFY_IDENTITY", Security::Named, ""),
+        (
+            "mysql://db/shop?enabledTLSProtocols=TLSv1.1,TLSv1.2&useConfigs=maxPerformance",
+            Security::EncryptedIfOffered,
+            "",
+        ),
+        ("mysql://db/shop?sslMode=REQUIRED&tlsVersions=TLSv1.3", Security::Encrypted, "TLSv1.2"),
+        ("mariadb://db/shop?useSsl=1&enabledSslProtocolSuites=TLSv1.2;TLSv1.3", Security::Named, ""),
         ("mariadb://db/shop?useSsl=true", Security::Named, ""),
         ("mariadb://db/shop?useSsl=true&trustServerCertificate=true", Security::Encrypted, ""),
         ("mariadb://db/shop?sslMode=verify-ca", Security::Signed, ""),
@@ -63,5 +72,13 @@ fn a_jdbc_url_means_what_it_does_in_java() {
         let target = target(&format!("jdbc:{url}")).unwrap();
         assert_eq!(target.security, security, "{url}");
         assert_eq!(target.warnings.concat().split(' ').next(), Some(warning), "{url}");
+    }
+}
+
+#[test]
+fn only_mariadbs_java_driver_decodes_no_parameter() {
+    for (scheme, password) in [("jdbc:mariadb", "a+b%41"), ("jdbc:mysql", "a bA"), ("mariadb", "a+bA")] {
+        let hosts = target(&format!("{scheme}://db/shop?user=app&password=a+b%41")).unwrap().hosts;
+        assert_eq!(Opts::from(hosts[0].options.clone()).pass(), Some(password), "{scheme}");
     }
 }
