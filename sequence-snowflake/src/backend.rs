@@ -4,10 +4,8 @@ use sequence_core::report::{Finding, Query, Status};
 use sequence_core::{Backend, Parsed, Result, async_trait};
 
 use crate::snowflake::Snowflake;
+use crate::tuning::YIELD_EVERY;
 use crate::{doctor, serial};
-
-/// How many ids a batch writes out before it lets other tasks run.
-const YIELD_EVERY: usize = 4096;
 
 #[async_trait]
 impl Backend for Snowflake {

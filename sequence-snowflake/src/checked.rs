@@ -8,6 +8,7 @@ use sequence_core::{Context, Result};
 use crate::config::{SnowflakeConfig, WorkerId};
 use crate::layout::Layout;
 use crate::step::Stepper;
+use crate::tuning;
 
 /// Which datacenter and worker a process uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,7 +77,7 @@ impl CheckedConfig {
             lease_millis: lease.as_millis() as i64,
             max_rollback_millis: rollback.as_millis() as i64,
             spread: config.spread,
-            timeout: context.timeout() - context.timeout() / 10,
+            timeout: tuning::own_timeout(context.timeout()),
         })
     }
 
@@ -95,7 +96,11 @@ impl CheckedConfig {
     /// How far ahead of the store's clock a holder's may be, in milliseconds. On a store that
     /// forgets, leases end by the store's clock alone, so a fast holder must still fit in one.
     pub(crate) fn max_ahead_of_store(&self, durable: bool) -> i64 {
-        if durable { self.lease_millis.max(self.max_rollback_millis) } else { self.lease_millis / 2 }
+        if durable {
+            self.lease_millis.max(self.max_rollback_millis)
+        } else {
+            tuning::max_ahead_of_forgetful_store(self.lease_millis)
+        }
     }
 
     pub(crate) fn stepper(&self) -> Stepper {

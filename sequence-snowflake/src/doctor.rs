@@ -7,9 +7,8 @@ use sequence_core::store::Identity;
 use crate::checked::NodeChoice;
 use crate::generator::NoId;
 use crate::lease::Lease;
+use crate::tuning;
 use crate::worker::Worker;
-
-const YEAR: i64 = 365 * 86_400_000;
 
 const NAME_A_STORE: &str = "set sequence.snowflake.store, so that worker ids and their times are recorded";
 
@@ -30,7 +29,7 @@ fn layout(worker: &Worker) -> Finding {
     let layout = worker.config.layout;
     let message = format!("{layout}; ids last until {}", layout.time_of(layout.last_tick()));
     match layout.last_tick() - worker.generator.now() {
-        YEAR.. => Finding::ok("layout", message),
+        tuning::LAYOUT_WARNING_MILLIS.. => Finding::ok("layout", message),
         _ => Finding::warning("layout", message, "move to a layout whose ids are all above this one's"),
     }
 }
@@ -50,7 +49,10 @@ async fn leased(worker: &Worker, lease: &Lease) -> Result<Vec<Finding>> {
         (None, Some(id)) => {
             let parts = worker.config.layout.decode(id as i64)?;
             let held = format!("worker {}.{} is leased", parts.datacenter, parts.worker);
-            Finding::ok("worker id", format!("{held}; a pause, a crash or a wrong clock repeats no id"))
+            Finding::ok(
+                "worker id",
+                format!("{held}; while the store keeps that lease, a pause, a crash or a wrong clock repeats no id"),
+            )
         }
         (last_error, _) => {
             let message = last_error.map_or_else(|| "no lease is held".to_owned(), |error| error.to_string());
@@ -63,7 +65,7 @@ async fn leased(worker: &Worker, lease: &Lease) -> Result<Vec<Finding>> {
         let apart = (before - theirs).max(theirs - worker.generator.clock.now_millis()).max(0);
         let limit = worker.config.max_ahead_of_store(store.is_durable());
         let message = format!("this host's clock is {apart} ms from the store's; over {limit} ms ahead gets no lease");
-        findings.push(match apart > (limit / 2).min(1000) {
+        findings.push(match apart > tuning::clock_warning_millis(limit) {
             true => Finding::warning("clock difference", message, "keep both hosts on one time service"),
             false => Finding::ok("clock difference", message),
         });
@@ -77,7 +79,15 @@ async fn leased(worker: &Worker, lease: &Lease) -> Result<Vec<Finding>> {
             "set sequence.redis.ledger, or keep the leases in postgres or sqlite",
         ));
     }
-    findings.extend(store.doctor().await?);
+    let of_store = store.doctor().await?;
+    if of_store.is_empty() && store.is_durable() {
+        findings.push(Finding::unknown(
+            "lease store",
+            "this store does not examine itself, so doctor can't tell whether it keeps a lease through a crash",
+            "check that it confirms only what it has saved, and give it a `Store::doctor`",
+        ));
+    }
+    findings.extend(of_store);
     Ok(findings)
 }
 

@@ -11,12 +11,7 @@ use crate::last_id::LastId;
 use crate::layout::Layout;
 use crate::step::{Blocked, IdRange, Request, Stepper};
 use crate::ticker::Ticker;
-
-/// How many ids in one millisecond make a burst. Until then, each reads the clock.
-const BURST: u64 = 4;
-
-/// Within a burst one id in 256 still reads the clock, in case the ticker thread is held up.
-const CLOCK_CHECK_MASK: u64 = 255;
+use crate::tuning::{BURST, CLOCK_CHECK_MASK};
 
 /// Why a call has no id.
 #[derive(Debug)]

@@ -45,6 +45,7 @@ mod serial;
 mod snowflake;
 mod step;
 mod ticker;
+mod tuning;
 mod unleased;
 mod worker;
 

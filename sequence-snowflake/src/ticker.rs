@@ -9,9 +9,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::last_id::LastId;
-
-/// How many milliseconds without a burst park the thread.
-const IDLE_MILLIS: u32 = 50;
+use crate::tuning::IDLE_MILLIS;
 
 /// Starts its thread at the first burst, and ends it when dropped.
 #[derive(Debug)]

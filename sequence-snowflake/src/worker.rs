@@ -112,7 +112,7 @@ impl Worker {
         }
     }
 
-    /// Whether an id could be made, and the store answers.
+    /// Whether an id could be made, and the store would renew the lease.
     pub(crate) async fn health(&self) -> Result<()> {
         loop {
             match self.generator.check() {

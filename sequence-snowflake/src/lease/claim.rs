@@ -12,12 +12,7 @@ use super::roster;
 use super::table::{Now, PENDING, Table, new_owner};
 use crate::checked::NodeChoice;
 use crate::generator::clock_behind;
-
-/// The most records that are read at once.
-const MAX_READS: usize = 32;
-
-/// How many milliseconds a coarse wall clock may trail a timer by.
-const CLOCK_GRAIN: i64 = 25;
+use crate::tuning::{self, CLOCK_GRAIN, MAX_READS};
 
 /// This process, as it appears in lease records.
 pub(super) struct Claimant {
@@ -113,7 +108,7 @@ impl Claimant {
             }
             let lead = self.base_after(old.as_ref(), now) - now.own;
             // Watching a holder may have taken a whole lease, which is all the waiting that opening may do.
-            let can_wait = if self.watch.is_some() { lease / 10 } else { lease };
+            let can_wait = if self.watch.is_some() { tuning::wait_after_watching(lease) } else { lease };
             if lead > max_rollback + can_wait {
                 return Err(clock_behind(lead, max_rollback));
             }
@@ -152,7 +147,7 @@ impl Claimant {
             Unavailable,
             "Snowflake worker {worker} is held by {holder:?}; waiting up to {lease:?} for that lease to run out"
         );
-        Ok(Some(Waiting { pause: left.min(lease / 20).min(Duration::from_millis(250)), reason }))
+        Ok(Some(Waiting { pause: left.min(tuning::watch_pause(lease)), reason }))
     }
 
     /// The id that we had, or else the first that is free.

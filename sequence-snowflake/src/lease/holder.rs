@@ -14,6 +14,7 @@ use super::roster;
 use super::table::{PENDING, Table};
 use super::timed::within;
 use crate::last_id::LastId;
+use crate::tuning;
 
 pub(super) struct Holder {
     table: Arc<Table>,
@@ -85,7 +86,10 @@ impl Holder {
                 "Snowflake worker {worker} waits {} ms, until no earlier holder can still be using it",
                 left.as_millis() + 1
             );
-            return Progress::Waiting(Waiting { pause: left.min(config.lease_length() / 3), reason });
+            return Progress::Waiting(Waiting {
+                pause: left.min(tuning::renewal_interval(config.lease_length())),
+                reason,
+            });
         }
         // Above the last id too, so that ids keep rising under a new worker id.
         let floor = config.stepper().end_of(layout.nearest_tick(grant.base.max(self.stopped_at)), grant.node);
@@ -126,6 +130,7 @@ impl Holder {
     /// Gives up a grant whose record is another's, or is not what the store once confirmed.
     async fn lose(&mut self, grant: Grant, store_forgot: bool) -> Result<()> {
         self.stop();
+        self.table.store.forget_confirmed();
         // The grant stands until the last line, so after a failure here the next refresh comes back.
         if store_forgot {
             let lost_leases_end = self.table.now().await?.store + self.table.config.lease_millis;

@@ -11,7 +11,7 @@
 //! | `claim` | Finds a free worker id and takes it |
 //! | `table` | The lease records, and the clocks that they are judged by |
 //! | `namespace`, `roster` | The two records that all holders share |
-//! | `timed` | Puts a time limit on each call to the store |
+//! | `timed` | Puts a time limit on each call to the store, and confirms the shared records |
 
 mod claim;
 mod holder;

@@ -35,9 +35,8 @@ pub(super) async fn check_layout(store: &TimedStore, layout: &Layout) -> Result<
                     ours.label
                 ));
             }
-            Some(_) => return Ok(()),
-            None if store.compare_and_swap(&key(), None, &ours).await? => return Ok(()),
-            None => tokio::task::yield_now().await,
+            found if store.confirm(&key(), found.as_ref(), found.as_ref().unwrap_or(&ours)).await? => return Ok(()),
+            _ => tokio::task::yield_now().await,
         }
     }
 }

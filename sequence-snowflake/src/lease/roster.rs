@@ -1,8 +1,8 @@
 //! On a store that forgets, tells a worker id that was never used from one whose record is lost.
 //!
 //! The record `meta "snowflake-roster"` has the time it was begun as `base`, and one bit for each
-//! worker id as the hex digits of `label`. A holder reads the store's clock, then sees its bit
-//! set, then leases up to that reading plus one lease. So a worker id without its bit has no
+//! worker id as the hex digits of `label`. A holder reads the store's clock, then has its bit
+//! confirmed, then leases up to that reading plus one lease. So a worker id without its bit has no
 //! lease past the roster's beginning plus one lease.
 
 use sequence_core::Result;
@@ -21,15 +21,14 @@ pub(super) async fn register(table: &Table, node: u32) -> Result<Option<i64>> {
             store.compare_and_swap(&key, None, &Record::new(new_owner()?, PENDING, 0, "")).await?;
             continue;
         };
-        let Some(label) = with_bit(&old.label, node % BITS) else {
-            return Ok(None);
-        };
+        let label = with_bit(&old.label, node % BITS);
         let begun = match old.base {
             PENDING => table.now().await?.store,
             begun => begun,
         };
-        if store.compare_and_swap(&key, Some(&old), &Record::new(old.owner, begun, 0, label)).await? {
-            return Ok(Some(begun));
+        let new = Record::new(old.owner, begun, 0, label.as_ref().unwrap_or(&old.label));
+        if store.confirm(&key, Some(&old), &new).await? {
+            return Ok(label.map(|_| begun));
         }
         tokio::task::yield_now().await;
     }

@@ -36,12 +36,7 @@ pub(super) struct Now {
 
 impl Table {
     pub(super) fn new(store: Arc<dyn Store>, config: CheckedConfig, context: Context) -> Self {
-        Self {
-            store: TimedStore { untimed: store, limit: config.timeout },
-            config,
-            context,
-            store_id: AtomicI64::new(0),
-        }
+        Self { store: TimedStore::new(store, config.timeout), config, context, store_id: AtomicI64::new(0) }
     }
 
     pub(super) async fn get(&self, node: u32) -> Result<Option<Record>> {

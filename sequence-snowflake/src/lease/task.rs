@@ -18,9 +18,7 @@ use super::table::Table;
 use super::timed::within;
 use crate::checked::CheckedConfig;
 use crate::last_id::LastId;
-
-/// The least time between two refreshes, however many callers ask for one.
-const MIN_INTERVAL: Duration = Duration::from_millis(5);
+use crate::tuning::{self, MIN_REFRESH_INTERVAL};
 
 pub(crate) struct Lease {
     table: Arc<Table>,
@@ -52,8 +50,8 @@ impl Lease {
                     sleep(pause).await;
                 }
                 Err(error) => {
-                    // The store may be what hangs, and a claim left behind runs out by itself.
-                    let _ = timeout(config.timeout / 20, release_and_close(&mut holder, &*store)).await;
+                    let _ =
+                        timeout(tuning::clean_up_time(config.timeout), release_and_close(&mut holder, &*store)).await;
                     return Err(error);
                 }
             }
@@ -97,13 +95,13 @@ impl Lease {
         Ok(())
     }
 
-    /// Whether the store answers and is the pinned one, and the last refresh went well. It writes nothing.
+    /// Whether the store would take a write and is the pinned one, and the last refresh went well.
     pub(crate) async fn ping(&self) -> Result<()> {
-        let found = self.table.store.read_identity().await?;
+        let (found, ()) = tokio::try_join!(self.table.store.read_identity(), self.table.store.check_ready())?;
         if let Some(pin) = self.table.context.store_id() {
             Identity::check_pin(pin, found)?;
         }
-        // The store has just answered, so an earlier `Unavailable` is over.
+        // The store is ready, so an earlier `Unavailable` is over.
         self.lasting_error().map_or(Ok(()), Err)
     }
 
@@ -140,7 +138,6 @@ async fn release_and_close(holder: &mut Holder, store: &dyn Store) -> Result<()>
     released.and(store.close().await)
 }
 
-/// Renews three times a lease, so that one failure costs nothing.
 async fn keep_refreshing(
     holder: Arc<Mutex<Holder>>,
     lease: Duration,
@@ -153,7 +150,8 @@ async fn keep_refreshing(
         match pause {
             Some(pause) => sleep(pause).await,
             None => {
-                _ = timeout(lease / 3, async { tokio::join!(refresh_wanted.notified(), sleep(MIN_INTERVAL)) }).await
+                let wanted = async { tokio::join!(refresh_wanted.notified(), sleep(MIN_REFRESH_INTERVAL)) };
+                _ = timeout(tuning::renewal_interval(lease), wanted).await;
             }
         }
         let refreshed = holder.lock().await.refresh().await;
@@ -161,7 +159,7 @@ async fn keep_refreshing(
         (pause, error) = match refreshed {
             Ok(Progress::Serving) => (None, None),
             Ok(Progress::Waiting(Waiting { pause, reason })) => (Some(pause), Some(reason)),
-            Err(error) => (Some((lease / 10).min(Duration::from_millis(500))), Some(error)),
+            Err(error) => (Some(tuning::retry_pause(lease)), Some(error)),
         };
         let before = report.send_replace(error.clone());
         match error {

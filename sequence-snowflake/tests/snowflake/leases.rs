@@ -228,7 +228,7 @@ async fn an_open_that_fails_leaves_no_id_taken() {
     let world = World::durable();
     let _first = world.open(auto()).await.unwrap();
     let host = world.host();
-    host.set(Link::LosingReplies);
+    host.set(Link::LosingRepliesFor("0.1"));
     refused(host.open(auto()).await, ErrorKind::Unavailable, "the reply was lost");
     assert_eq!(world.lease("0.1").await.owner, 0);
 }

@@ -11,3 +11,4 @@ mod settings;
 mod simulation;
 mod support;
 mod system_clock;
+mod unconfirmed;

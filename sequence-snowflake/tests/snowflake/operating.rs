@@ -56,11 +56,19 @@ async fn doctor_tells_which_set_ups_can_repeat() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn doctor_cannot_tell_of_a_store_that_does_not_examine_itself() {
+    let findings = World::clockless().open(auto()).await.unwrap().doctor().await.unwrap();
+    assert!(findings.iter().any(|finding| finding.check == "lease store" && finding.unknown), "{findings:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn health_follows_the_store_and_the_lease() {
     let world = World::durable();
     let host = world.host();
     let holder = host.open(auto_up_to(0)).await.unwrap();
     holder.health().await.unwrap();
+    host.set(Link::ReadOnly);
+    refused(holder.health().await, ErrorKind::Unavailable, "read-only");
     host.set(Link::Down);
     refused(holder.health().await, ErrorKind::Unavailable, "the link is down");
 

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sequence_core::report::Query;
+use sequence_core::report::{Finding, Query};
 use sequence_core::store::{Key, Kind, Page, Record};
 use sequence_core::testing::{ManualClock, MemoryStore};
 use sequence_core::{Backend, Context, Error, ErrorKind, Open, Result, Store, Timestamp, async_trait};
@@ -92,7 +92,7 @@ impl World {
         Self::new(true, true)
     }
 
-    /// Like SQLite.
+    /// Like SQLite, but with no `doctor`.
     pub fn clockless() -> Self {
         Self::new(true, false)
     }
@@ -175,6 +175,10 @@ pub enum Link {
     Slow(i64),
     /// Writes happen, and fail.
     LosingReplies,
+    /// The same, but only for the record of this name.
+    LosingRepliesFor(&'static str),
+    /// Reads work, and writes are refused.
+    ReadOnly,
     /// The next write of a lease arrives after this many milliseconds.
     LateLease(i64),
 }
@@ -199,6 +203,13 @@ impl Host {
     /// How many calls it has made to the store.
     pub fn calls(&self) -> usize {
         self.link.lock().unwrap().1
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        match self.link.lock().unwrap().0 {
+            Link::ReadOnly => Err(Error::new(ErrorKind::Unavailable, "the store is read-only")),
+            _ => Ok(()),
+        }
     }
 
     async fn over_link<T>(&self, call: impl AsyncFnOnce(MemoryStore) -> Result<T>) -> Result<T> {
@@ -233,11 +244,23 @@ impl Store for Host {
             self.set(Link::Up);
             sleep(millis(delay)).await;
         }
+        self.check_writable()?;
         let written = self.over_link(async |records| records.compare_and_swap(key, old, new).await).await?;
         match link {
-            Link::LosingReplies => Err(Error::new(ErrorKind::Unavailable, "the reply was lost")),
+            Link::LosingRepliesFor(name) if name != key.name() => Ok(written),
+            Link::LosingReplies | Link::LosingRepliesFor(_) => {
+                Err(Error::new(ErrorKind::Unavailable, "the reply was lost"))
+            }
             _ => Ok(written),
         }
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        self.check_writable()
+    }
+
+    async fn doctor(&self) -> Result<Vec<Finding>> {
+        Ok(Vec::from_iter(self.world.has_clock.then(|| Finding::ok("crash", "each write is synced"))))
     }
 
     async fn scan(&self, query: &Query) -> Result<Page> {
