@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import argparse
 import datetime
+import ipaddress
 import json
 import re
 import sys
 import urllib.error
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -36,6 +38,9 @@ class SequenceClient:
             raise ValueError("the token must be one word of ASCII")
         self._url = url.rstrip("/")
         self._token = token and token.strip()
+        # `http_proxy` would send a call to this machine, and its token, to another.
+        proxies: dict[str, str] | None = {} if _is_loopback(urllib.parse.urlsplit(url).hostname or "") else None
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
 
     def generate(self, module: str, prefix: str, date: datetime.date | None = None) -> str:
         """The module's next serial, for a document of today or of `date`."""
@@ -56,7 +61,7 @@ class SequenceClient:
         if self._token:
             request.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
-            with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
+            with self._opener.open(request, timeout=TIMEOUT_SECONDS) as response:
                 drawn: list[str] = json.load(response)[what]
                 return drawn
         except urllib.error.HTTPError as refusal:
@@ -65,6 +70,15 @@ class SequenceClient:
                     raise SequenceError(refusal.code, "Http", f"status {refusal.code}") from None
                 problem = json.load(refusal)
             raise SequenceError(refusal.code, problem["kind"], problem["detail"]) from None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").split(".")[-1] == "localhost"
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
-use sequence_core::Sequence;
+use sequence_core::report::{Finding, Severity};
+use sequence_core::{Sequence, Setting};
 use sequence_server::{Server, Token};
 use tokio::net::TcpListener;
 
@@ -46,12 +47,15 @@ async fn open_and_serve(choice: &Choice, listen: SocketAddr, token: Option<Token
     let address = listener.local_addr().map_err(cannot_start)?;
     let recorder = install_recorder()?;
     let backend_name = backend_name(choice)?;
+    let dangers = dangers_without_a_store(choice).await?;
     let sequence = tokio::select! {
         opened = choice.loader.open() => opened?,
         number = &mut stop => return Err(Failure::Interrupted(number)),
     };
-    let mut server =
-        Server::new(sequence.clone()).with_backend_name(backend_name).with_metrics(move || recorder.render());
+    let mut server = Server::new(sequence.clone())
+        .with_backend_name(backend_name)
+        .with_findings(dangers)
+        .with_metrics(move || recorder.render());
     if let Some(token) = token {
         server = server.with_token(token);
     }
@@ -62,6 +66,22 @@ async fn open_and_serve(choice: &Choice, listen: SocketAddr, token: Option<Token
     };
     close(&sequence).await;
     outcome
+}
+
+/// What `sequence doctor` finds of a fixed worker id with no store. The handle that serves can't see it, since the
+/// command claims that id in a file of its own, which keeps nobody else off.
+async fn dangers_without_a_store(choice: &Choice) -> Result<Vec<Finding>, Failure> {
+    const STORE: &str = "sequence.snowflake.store";
+    let is_fixed = |setting: &Setting| {
+        setting.key == "sequence.snowflake.worker_id"
+            && setting.value.as_ref().is_some_and(|id| id.trim().parse::<u32>().is_ok())
+    };
+    if !choice.filled_in(STORE) || !choice.loader.effective()?.iter().any(is_fixed) {
+        return Ok(Vec::new());
+    }
+    let mut findings = choice.loader.clone().set(STORE, "").open().await?.doctor().await?;
+    findings.retain(|finding| finding.severity == Severity::Danger);
+    Ok(findings)
 }
 
 async fn second_signal() -> std::io::Result<u8> {

@@ -8,19 +8,16 @@ use std::fmt;
 use std::net::IpAddr;
 
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, HOST};
 use axum::http::uri::Authority;
+use axum::http::{StatusCode, Version};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sequence_core::{Error, ErrorKind, Result};
 use subtle::ConstantTimeEq;
 
+use crate::limits::{LONGEST_TOKEN, SHORTEST_GOOD_TOKEN};
 use crate::problem::Problem;
-
-const LONGEST_TOKEN: usize = 1024;
-/// Nothing slows down a caller who guesses.
-const SHORTEST_GOOD_TOKEN: usize = 16;
 
 /// The secret that callers send as `Authorization: Bearer`, or as the password of Basic. It prints as `***`.
 #[derive(Clone)]
@@ -72,6 +69,8 @@ pub(crate) struct Access {
     pub(crate) token: Option<Token>,
     /// The names allowed in `Host` besides loopback's.
     pub(crate) hosts: Vec<String>,
+    /// Whether requests come off our own connections. An application may hand a router requests that it made up.
+    pub(crate) is_listening: bool,
 }
 
 impl Access {
@@ -86,6 +85,10 @@ impl Access {
     }
 
     pub(crate) fn check_host(&self, request: &Request) -> Result<(), Problem> {
+        let hosts = request.headers().get_all(HOST).iter().count();
+        if self.is_listening && request.version() == Version::HTTP_11 && hosts != 1 {
+            return Err(Problem::bad_input("HTTP/1.1 needs exactly one Host header; send this server's name in it"));
+        }
         // HTTP/2 has the name in the URI. A request with neither comes from no browser.
         let in_uri = request.uri().authority().map(|authority| authority.as_str().as_bytes());
         let in_header = request.headers().get(HOST).map(|host| host.as_bytes());

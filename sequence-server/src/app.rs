@@ -1,26 +1,22 @@
 //! What the handlers share. None of it decides a number, so any instance can serve any call.
 
-use std::time::Duration;
-
 use axum::http::StatusCode;
-use sequence_core::report::Finding;
+use sequence_core::report::{Finding, Severity};
 use sequence_core::{Result, Sequence, Timestamp};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::access::Access;
 use crate::latest::Latest;
-use crate::limits::CALLS_IN_FLIGHT;
+use crate::limits::{CALLS_IN_FLIGHT, FINDINGS_PACE, HEALTH_PACE};
 use crate::problem::Problem;
 use crate::telemetry::Telemetry;
-
-/// `doctor` may read the whole store.
-const FINDINGS_LAST: Duration = Duration::from_secs(60);
 
 pub(crate) struct App {
     pub(crate) sequence: Sequence,
     pub(crate) access: Access,
     pub(crate) backend_name: Option<String>,
     pub(crate) more_metrics: Option<Box<dyn Fn() -> String + Send + Sync>>,
+    pub(crate) more_findings: Vec<Finding>,
     pub(crate) telemetry: Telemetry,
     places: Semaphore,
     health: Latest<()>,
@@ -34,10 +30,11 @@ impl App {
             access: Access::default(),
             backend_name: None,
             more_metrics: None,
+            more_findings: Vec::new(),
             telemetry: Telemetry::default(),
             places: Semaphore::new(CALLS_IN_FLIGHT),
-            health: Latest::lasting(Duration::ZERO),
-            findings: Latest::lasting(FINDINGS_LAST),
+            health: Latest::new(HEALTH_PACE),
+            findings: Latest::new(FINDINGS_PACE),
         }
     }
 
@@ -54,11 +51,19 @@ impl App {
     }
 
     pub(crate) async fn health(&self) -> Result<()> {
-        self.health.get(self.sequence.health()).await
+        let sequence = self.sequence.clone();
+        self.health.get(async move { sequence.health().await }).await
     }
 
     /// What `doctor` found, and when.
     pub(crate) async fn findings(&self) -> Result<(Timestamp, Vec<Finding>)> {
-        self.findings.get(async { self.sequence.doctor().await.map(|findings| (Timestamp::now(), findings)) }).await
+        let sequence = self.sequence.clone();
+        let examine = async move { sequence.doctor().await.map(|findings| (Timestamp::now(), findings)) };
+        let (at, mut findings) = self.findings.get(examine).await?;
+        findings.retain(|found| {
+            found.severity > Severity::Ok || self.more_findings.iter().all(|more| more.check != found.check)
+        });
+        findings.extend_from_slice(&self.more_findings);
+        Ok((at, findings))
     }
 }

@@ -1,33 +1,54 @@
 //! One look at the store for all who ask at once, so that probes and reloads can't load it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use sequence_core::Result;
+use sequence_core::{Error, ErrorKind, Result};
 use tokio::sync::Mutex;
 
 pub(crate) struct Latest<T> {
-    /// The last answer, and when it came. It stays locked while the next is fetched.
-    last: Mutex<Option<(Instant, Result<T>)>>,
-    /// How long a good answer is used again. An error never is.
-    lasts: Duration,
+    /// It stays locked while the next answer is fetched.
+    last: Arc<Mutex<Option<Look<T>>>>,
+    pace: Pace,
 }
 
-impl<T: Clone> Latest<T> {
-    pub(crate) fn lasting(lasts: Duration) -> Self {
-        Self { last: Mutex::default(), lasts }
+/// How often the store is looked at. A caller who comes sooner gets the last answer.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    /// The time that a look with a good answer uses up.
+    pub(crate) good: Duration,
+    /// The time that a look which ends in an error uses up.
+    pub(crate) failed: Duration,
+    /// How far ahead of the present that time may be used.
+    pub(crate) credit: Duration,
+}
+
+struct Look<T> {
+    answer: Result<T>,
+    came: Instant,
+    used_until: Instant,
+}
+
+impl<T: Clone + Send + 'static> Latest<T> {
+    pub(crate) fn new(pace: Pace) -> Self {
+        Self { last: Arc::default(), pace }
     }
 
-    /// The answer that came while this call waited, or one that still lasts, or else that of `fetch`.
-    pub(crate) async fn get(&self, fetch: impl Future<Output = Result<T>>) -> Result<T> {
-        let asked = Instant::now();
-        let mut last = self.last.lock().await;
-        match &*last {
-            Some((came, answer)) if *came > asked || (answer.is_ok() && came.elapsed() < self.lasts) => answer.clone(),
-            _ => {
-                let answer = fetch.await;
-                *last = Some((Instant::now(), answer.clone()));
-                answer
-            }
+    /// The answer that came while this call waited, or the last if it is too soon for another, or else that of `fetch`.
+    pub(crate) async fn get(&self, fetch: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+        let (asked, pace) = (Instant::now(), self.pace);
+        let mut last = self.last.clone().lock_owned().await;
+        if let Some(look) = last.as_ref().filter(|look| look.came > asked || look.used_until > asked + pace.credit) {
+            return look.answer.clone();
         }
+        // It goes on if this caller leaves. Otherwise the next in line would begin again, and wait twice.
+        let fetching = tokio::spawn(async move {
+            let answer = fetch.await;
+            let (came, used) = (Instant::now(), if answer.is_ok() { pace.good } else { pace.failed });
+            let used_until = last.as_ref().map_or(came, |look| look.used_until.max(came)) + used;
+            *last = Some(Look { answer: answer.clone(), came, used_until });
+            answer
+        });
+        fetching.await.map_err(|cause| Error::new(ErrorKind::Unexpected, format!("a check did not end: {cause}")))?
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use axum::Router;
+use sequence_core::report::Finding;
 use sequence_core::{Error, ErrorKind, Result, Sequence};
 use tokio::net::TcpListener;
 
@@ -57,6 +58,12 @@ impl Server {
         self
     }
 
+    /// Adds findings to the page, for what this handle's `doctor` can't see. Each hides a passed check of its name.
+    pub fn with_findings(mut self, findings: impl IntoIterator<Item = Finding>) -> Self {
+        self.0.more_findings.extend(findings);
+        self
+    }
+
     /// The routes, with no fallback. Limits on headers and connections are left to whoever serves them.
     pub fn into_router(self) -> Router {
         routes::all(Arc::new(self.0))
@@ -68,12 +75,13 @@ impl Server {
     ///
     /// [`Config`](ErrorKind::Config), before any connection is accepted, if `listener` is off loopback and
     /// there is no token.
-    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
+    pub async fn serve(mut self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let is_loopback = listener.local_addr().is_ok_and(|address| address.ip().to_canonical().is_loopback());
         if !is_loopback && self.0.access.token.is_none() {
             let message = "anyone who can reach this address could draw numbers; give a token, or listen on loopback";
             return Err(Error::new(ErrorKind::Config, message));
         }
+        self.0.access.is_listening = true;
         net::serve(listener, self.into_router().fallback(routes::not_found), net::Limits::STATED, stop).await;
         Ok(())
     }

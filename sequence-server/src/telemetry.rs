@@ -3,17 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::http::StatusCode;
 use sequence_core::Timestamp;
 
+use crate::limits::{MOST_CAUSES, QUIET};
 use crate::lock;
 use crate::problem::Problem;
-
-/// A cause is logged once in this time, and no more than [`MOST_CAUSES`] are.
-const QUIET: Duration = Duration::from_secs(10);
-const MOST_CAUSES: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Telemetry {

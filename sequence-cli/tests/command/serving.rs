@@ -23,7 +23,11 @@ struct Serving {
 
 impl Serving {
     fn start(home: &Home, line: &str) -> Self {
-        let mut child = home.command(&format!("{line} --listen 127.0.0.1:0")).spawn().unwrap();
+        Self::of(home.command(line))
+    }
+
+    fn of(mut command: Command) -> Self {
+        let mut child = command.args(["--listen", "127.0.0.1:0"]).spawn().unwrap();
         let mut first = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut first).unwrap();
         match first.trim_end().strip_prefix("listening on http://127.0.0.1:") {
@@ -174,6 +178,78 @@ fn two_instances_repeat_nothing_when_one_is_killed_under_load() {
     assert_eq!(HashSet::<_>::from_iter(&all).len(), all.len());
 }
 
+/// A server on `a.db`, which holds the value 0 of `k`, while its log holds the value 1.
+fn serving_sqlite(home: &Home) -> Serving {
+    home.out("next k +sqlite.path=a.db");
+    let server = Serving::start(home, "serve +sqlite.path=a.db");
+    assert_eq!(server.http.post("/v1/values", &json!({ "key": "k" })).json()["values"][0], "1");
+    server
+}
+
+#[test]
+fn deleting_sqlites_log_or_index_under_a_server_repeats_nothing() {
+    let delete = |names: &[&str], signal| {
+        let home = Home::new();
+        let mut server = serving_sqlite(&home);
+        names.iter().for_each(|name| std::fs::remove_file(home.path(name)).unwrap());
+        home.assert_fails("next k +sqlite.path=a.db +timeout=3s", 1, "in use");
+        server.http.get("/readyz").assert_problem(503, "DataLost", "");
+        server.signal(signal);
+        server.child.wait().unwrap();
+        assert_eq!(home.out("next k +sqlite.path=a.db"), "2", "{names:?}");
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| delete(&["a.db-shm"], Signal::TERM));
+        scope.spawn(|| delete(&["a.db-wal"], Signal::TERM));
+        scope.spawn(|| delete(&["a.db-wal", "a.db-shm"], Signal::KILL));
+    });
+}
+
+#[test]
+fn a_sqlite_file_or_log_that_is_deleted_after_a_crash_is_missed() {
+    for name in ["a.db", "a.db-wal"] {
+        let home = Home::new();
+        drop(serving_sqlite(&home));
+        std::fs::rename(home.path(name), home.path("away")).unwrap();
+        home.assert_fails("next k +sqlite.path=a.db", 1, &format!("{name}\" is missing"));
+        std::fs::rename(home.path("away"), home.path(name)).unwrap();
+        assert_eq!(home.out("next k +sqlite.path=a.db"), "2");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn it_is_not_ready_while_its_sqlite_file_cannot_be_written() {
+    use rustix::process::{Resource, Rlimit, getrlimit, prlimit};
+
+    let home = Home::new();
+    let mut command = home.command_of("/bin/sh", "-c");
+    command.args([r#"trap '' XFSZ; exec "$0" "$@""#, env!("CARGO_BIN_EXE_sequence"), "serve"]);
+    let server = Serving::of(command);
+    let (http, usual) = (&server.http, getrlimit(Resource::Fsize));
+    let limit_files = |limit| prlimit(Some(Pid::from_child(&server.child)), Resource::Fsize, limit).unwrap();
+    http.post("/v1/serials", &apply()).json();
+
+    limit_files(Rlimit { current: Some(0), ..usual });
+    http.get("/readyz").assert_problem(503, "Unavailable", "");
+    assert!(http.get("/").text.contains("Not ready"));
+    assert_eq!(http.post("/v1/serials", &apply()).status, 503);
+    limit_files(usual);
+    wait_until("it is ready again", || http.get("/readyz").status == 200);
+    assert_eq!(http.post("/v1/serials", &apply()).json()["serials"][0], format!("GJJ_{}00000002", today("%Y%m%d")));
+}
+
+#[test]
+fn on_a_fixed_worker_id_with_no_store_the_page_finds_what_doctor_does() {
+    let home = Home::new();
+    let report: Value = serde_json::from_str(&home.run("doctor --json +snowflake.worker_id=7").stdout).unwrap();
+    let page = Serving::start(&home, "serve +snowflake.worker_id=7").http.get("/").text;
+    let dangers = Vec::from_iter(report["findings"].as_array().unwrap().iter().filter(|f| f["severity"] == "danger"));
+    assert_eq!(dangers.len(), 2);
+    assert!(dangers.iter().all(|danger| page.contains(danger["message"].as_str().unwrap())), "{page}");
+    assert!(page.contains("A number can repeat") && !page.contains("repeats no id"), "{page}");
+}
+
 /// `file` is under `examples/`.
 fn the_example_client_draws(program: &str, file: &str) {
     let home = Home::new();
@@ -182,9 +258,14 @@ fn the_example_client_draws(program: &str, file: &str) {
     let path = std::env::var_os("PATH").unwrap();
     let is_there = std::env::split_paths(&path).any(|folder| folder.join(program).is_file());
     assert!(is_there, "no {program} on PATH: install it, or run scripts/test, which does");
+    // It lacks the token, so it refuses a call that comes its way.
+    home.write("other-token", &TOKEN.to_uppercase());
+    let proxy = Serving::start(&home, "serve --token-file other-token");
+    let java_proxy = format!("-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort={}", proxy.http.port());
     let run = |module: &str, prefix: &str| {
         let mut client = Command::new(program);
-        client.env("LC_ALL", "C.UTF-8").env("no_proxy", "*");
+        client.env("LC_ALL", "C.UTF-8").env_remove("no_proxy").env_remove("NO_PROXY");
+        client.env("http_proxy", proxy.http.url()).env("JAVA_TOOL_OPTIONS", &java_proxy);
         client.arg(format!("{}/../examples/{file}", env!("CARGO_MANIFEST_DIR")));
         Ran::of(client.args([&server.http.url(), module, prefix]).arg(home.path("token")))
     };

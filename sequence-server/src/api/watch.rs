@@ -30,7 +30,7 @@ pub(crate) async fn healthz(_: Arc<App>, _: Request) -> Result<Response, Problem
     Ok(Json(OK).into_response())
 }
 
-/// Whether the store answers
+/// Whether this instance could draw
 #[utoipa::path(
     get, path = "/readyz", security(()),
     responses((status = 200, description = "A number could be drawn now", body = Health)),

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::pin::pin;
-use std::time::Duration;
 
 use axum::Router;
 use hyper::server::conn::http1;
@@ -11,8 +10,9 @@ use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinHandle;
 
-use super::timed::{Patience, TimedStream};
+use super::timed::{Patience, TimedStream, Turn};
 use crate::{limits, problem};
 
 #[derive(Clone, Copy)]
@@ -31,6 +31,9 @@ impl Limits {
 pub(crate) async fn serve(listener: TcpListener, router: Router, limits: Limits, stop: impl Future<Output = ()>) {
     let mut http = http1::Builder::new();
     http.max_header_size(limits::HEAD_BYTES).max_buf_size(limits::HEAD_BYTES + limits::BODY_BYTES);
+    // A client that has closed its sending side still waits for its answer.
+    http.half_close(true);
+    let mut connections = Vec::new();
     let (open, mut stop) = (GracefulShutdown::new(), pin!(stop));
     loop {
         let stream = tokio::select! {
@@ -38,26 +41,44 @@ pub(crate) async fn serve(listener: TcpListener, router: Router, limits: Limits,
             () = &mut stop => break,
             stream = accept(&listener) => stream,
         };
-        if open.count() >= limits.connections {
+        if !make_room(&mut connections, limits.connections).await {
             let _ = turn_away(stream);
             continue;
         }
         let _ = stream.set_nodelay(true);
         let (stream, turn) = TimedStream::new(stream, limits.patience);
         let routes = TowerToHyperService::new(router.clone());
+        let handlers_turn = turn.clone();
         let service = service_fn(move |request| {
-            let (ours, answer) = (turn.take(), routes.call(request));
+            let (ours, answer) = (handlers_turn.take(), routes.call(request));
             async move {
                 let _ours = ours;
                 answer.await
             }
         });
         // A connection's errors are its client's doing, and any stranger could fill the log with them.
-        tokio::spawn(open.watch(http.serve_connection(TokioIo::new(stream), service)));
+        connections.push((turn, tokio::spawn(open.watch(http.serve_connection(TokioIo::new(stream), service)))));
     }
     drop(listener);
     // This ends, since every wait for a client or for the store has a deadline.
     open.shutdown().await;
+}
+
+/// Whether one more connection fits, if need be after closing the one that has been idle longest.
+async fn make_room<T>(connections: &mut Vec<(Turn, JoinHandle<T>)>, most: usize) -> bool {
+    if connections.len() >= most {
+        connections.retain(|(_, task)| !task.is_finished());
+    }
+    if connections.len() < most {
+        return true;
+    }
+    let idle = connections.iter().enumerate().filter_map(|(place, (turn, _))| Some((turn.idle_since()?, place)));
+    let Some((_, place)) = idle.min() else { return false };
+    let (_, task) = connections.swap_remove(place);
+    task.abort();
+    // Its file is closed once it has ended.
+    let _ = task.await;
+    true
 }
 
 async fn accept(listener: &TcpListener) -> TcpStream {
@@ -66,10 +87,9 @@ async fn accept(listener: &TcpListener) -> TcpStream {
         match listener.accept().await {
             Ok((stream, _)) => return stream,
             Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {}
-            // Most likely no file can be opened until a connection closes.
             Err(error) => {
                 tracing::error!("can't accept a connection: {error}");
-                tokio::time::sleep(Duration::from_millis(250)).await;
+                tokio::time::sleep(limits::ACCEPT_PAUSE).await;
             }
         }
     }
@@ -90,6 +110,7 @@ fn turn_away(stream: TcpStream) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use std::net::SocketAddr;
+    use std::time::Duration;
 
     use axum::routing::get;
     use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -157,9 +178,28 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn one_connection_too_many_is_turned_away() {
+    async fn the_connection_that_has_been_idle_longest_makes_room() {
+        let address = start(2, LONG, LONG).await;
+        let call = async |stream: &mut TcpStream| {
+            stream.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
+            let mut answer = [0; 512];
+            assert!(stream.read(&mut answer).await.unwrap() > 0 && answer.starts_with(b"HTTP/1.1 200"));
+        };
+        let (silent, mut used) = (send(address, "").await, send(address, "").await);
+        call(&mut used).await;
+        let mut third = send(address, "").await;
+        call(&mut third).await;
+        assert_eq!(until_closed(silent).await, "");
+        call(&mut send(address, "").await).await;
+        assert_eq!(until_closed(used).await, "");
+        call(&mut third).await;
+    }
+
+    #[tokio::test]
+    async fn one_connection_too_many_is_turned_away_if_none_is_idle() {
         let address = start(1, LONG, LONG).await;
-        let _first = send(address, "").await;
+        let mut busy = send(address, "GET /large HTTP/1.1\r\n\r\n").await;
+        busy.read_u8().await.unwrap();
         let answer = until_closed(send(address, "").await).await;
         let (head, body) = answer.split_once("\r\n\r\n").unwrap();
         assert!(head.starts_with("HTTP/1.1 503") && head.contains("retry-after"), "{head}");
@@ -169,7 +209,8 @@ mod tests {
     #[tokio::test]
     async fn a_client_that_takes_no_answer_loses_its_place() {
         let address = start(1, SHORT, LONG).await;
-        let _deaf = send(address, "GET /large HTTP/1.1\r\n\r\n").await;
+        let mut deaf = send(address, "GET /large HTTP/1.1\r\n\r\n").await;
+        deaf.read_u8().await.unwrap();
         let served = async {
             let call = async || until_closed(send(address, "GET / HTTP/1.1\r\nconnection: close\r\n\r\n").await).await;
             while !call().await.ends_with("done") {

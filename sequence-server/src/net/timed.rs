@@ -5,15 +5,15 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep_until};
+
+use crate::lock;
 
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
@@ -30,23 +30,44 @@ enum Phase {
     Idle,
 }
 
-/// Whether a handler is at work. hyper goes on reading meanwhile, to notice a client that leaves.
-#[derive(Clone, Default)]
-pub(super) struct Turn(Arc<AtomicBool>);
+/// Whose turn it is on a connection.
+#[derive(Clone)]
+pub(super) struct Turn(Arc<Mutex<Whose>>);
 
-/// No read times out until this is dropped.
+#[derive(Clone, Copy, PartialEq)]
+enum Whose {
+    /// The server has waited for a request's headers since then.
+    Client(Instant),
+    Handler,
+    /// The handler is done, and its answer has yet to leave.
+    Answer,
+}
+
+/// No read times out until this is dropped. The handler has its own limit on the body.
 pub(super) struct ServersTurn(Turn);
 
 impl Turn {
     pub(super) fn take(&self) -> ServersTurn {
-        self.0.store(true, Relaxed);
+        *lock(&self.0) = Whose::Handler;
         ServersTurn(self.clone())
+    }
+
+    /// Since when the connection has had no call, and so can be closed at no loss.
+    pub(super) fn idle_since(&self) -> Option<Instant> {
+        match *lock(&self.0) {
+            Whose::Client(since) => Some(since),
+            Whose::Handler | Whose::Answer => None,
+        }
+    }
+
+    fn is_handlers(&self) -> bool {
+        *lock(&self.0) == Whose::Handler
     }
 }
 
 impl Drop for ServersTurn {
     fn drop(&mut self) {
-        self.0.0.store(false, Relaxed);
+        *lock(&self.0.0) = Whose::Answer;
     }
 }
 
@@ -62,7 +83,8 @@ pub(super) struct TimedStream {
 
 impl TimedStream {
     pub(super) fn new(stream: TcpStream, patience: Patience) -> (Self, Turn) {
-        let (turn, deadline) = (Turn::default(), Instant::now() + patience.transfer);
+        let now = Instant::now();
+        let (turn, deadline) = (Turn(Arc::new(Mutex::new(Whose::Client(now)))), now + patience.transfer);
         let timer = Box::pin(sleep_until(deadline));
         (Self { stream, patience, turn: turn.clone(), phase: Phase::Request, deadline, timer }, turn)
     }
@@ -93,7 +115,7 @@ impl AsyncRead for TimedStream {
         if read.is_ready() && self.phase == Phase::Idle {
             self.enter(Phase::Request);
         }
-        if self.turn.0.load(Relaxed) { read } else { self.or_time_out(task, read) }
+        if self.turn.is_handlers() { read } else { self.or_time_out(task, read) }
     }
 }
 
@@ -120,6 +142,10 @@ impl AsyncWrite for TimedStream {
     fn poll_flush(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
         if self.phase == Phase::Answer {
             self.enter(Phase::Idle);
+            // What left may have been only a `100 Continue`.
+            if !self.turn.is_handlers() {
+                *lock(&self.turn.0) = Whose::Client(Instant::now());
+            }
             // hyper may not read again until bytes come, so the timer starts here.
             let _ = self.or_time_out::<()>(task, Poll::Pending);
         }

@@ -6,10 +6,8 @@ use maud::{Markup, html};
 use sequence_core::report::{CounterStatus, LeaseStatus, Status};
 
 use super::query::PageQuery;
+use crate::limits::NEARLY_FULL;
 use crate::problem::Problem;
-
-/// The share at which the library starts to warn.
-const NEARLY_FULL: f64 = 0.9;
 
 pub(super) fn section(query: &PageQuery, status: &Result<Status, Problem>) -> Markup {
     let next = status.as_ref().ok().and_then(|status| status.next.as_deref());

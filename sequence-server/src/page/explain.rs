@@ -8,11 +8,11 @@ use sequence_core::store::Kind;
 use sequence_core::{Parsed, Sequence};
 
 use super::query::PageQuery;
+use crate::limits::MOST_NAMES;
 use crate::problem::Problem;
 
 /// Stands for any module that has no settings of its own.
 const ANY_MODULE: &str = "(default)";
-const MOST_NAMES: usize = 5;
 
 pub(super) fn section(sequence: &Sequence, query: &PageQuery, listed: &[CounterStatus]) -> Markup {
     let modules = listed.iter().filter(|counter| counter.kind == Kind::Serial).map(|counter| counter.name.as_str());

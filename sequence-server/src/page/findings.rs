@@ -18,6 +18,7 @@ pub(super) fn tile(examined: &Examined) -> Markup {
     let (level, verdict) = match () {
         () if examined.is_err() => ("warning", "Not checked"),
         () if dangers > 0 => ("danger", "A number can repeat"),
+        () if findings.iter().any(|finding| finding.unknown) => ("warning", "Not known to be safe"),
         () if warnings > 0 => ("warning", "No danger found"),
         () => ("ok", "No danger found"),
     };
@@ -49,7 +50,7 @@ pub(super) fn section(examined: &Examined) -> Markup {
 
 fn worst_first(findings: &[Finding]) -> Markup {
     let (passed, mut failed): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.severity == Severity::Ok);
-    failed.sort_by_key(|finding| Reverse(finding.severity));
+    failed.sort_by_key(|finding| Reverse((finding.severity, finding.unknown)));
     html! {
         (list(&failed))
         @if !passed.is_empty() { details { summary { (counted(passed.len(), "check")) " passed" } (list(&passed)) } }
@@ -61,7 +62,7 @@ fn list(findings: &[&Finding]) -> Markup {
         ul {
             @for finding in findings {
                 li {
-                    span.badge .(finding.severity) { (finding.severity) }
+                    span.badge .(finding.severity) { @if finding.unknown { "unknown" } @else { (finding.severity) } }
                     div {
                         p { b { (finding.check) } ": " (with_code(&redact::message(finding))) }
                         @if let Some(fix) = &finding.fix { p.note { "Fix: " (with_code(redact::without_address(fix))) } }

@@ -78,7 +78,7 @@ fn health_tile(backend: Option<&str>, health: &Result<(), Problem>) -> Markup {
         section #health .tile .(if health.is_ok() { "ok" } else { "danger" }) {
             h2 { "Backend" @if let Some(backend) = backend { ": " (backend) } }
             @match health {
-                Ok(()) => { strong { "Ready" } p { "It answers now." } }
+                Ok(()) => { strong { "Ready" } p { "It could draw a number now." } }
                 Err(problem) => { strong { "Not ready" } p { (problem.kind) ": " (problem.detail) "." } }
             }
         }

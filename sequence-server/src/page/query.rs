@@ -3,7 +3,7 @@
 use sequence_core::report::Query;
 use serde::{Deserialize, Serialize};
 
-const PAGE_SIZE: usize = 50;
+use crate::limits::PAGE_SIZE;
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]

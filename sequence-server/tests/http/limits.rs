@@ -129,6 +129,59 @@ fn probes_at_once_share_one_look_and_reloads_share_one_doctor() {
 }
 
 #[test]
+fn a_probe_behind_one_that_gave_up_shares_its_look() {
+    let (runtime, (held, sequence)) = (runtime(), Held::open());
+    let routes = TowerToHyperService::new(router(sequence));
+    let probe = || routes.call(Request::get("/readyz").body(Body::empty()).unwrap());
+    let first = runtime.spawn(probe());
+    held.wait_for_calls(1);
+    runtime.block_on(async {
+        let mut second = std::pin::pin!(probe());
+        assert!(tokio::time::timeout(Duration::ZERO, &mut second).await.is_err());
+        first.abort();
+        first.await.unwrap_err();
+        held.gate.close();
+        assert_eq!(second.await.unwrap().status(), 200);
+    });
+    assert_eq!(held.calls.load(SeqCst), 1);
+}
+
+#[test]
+fn a_flood_of_probes_looks_at_the_store_ten_times_a_second() {
+    let (held, sequence) = Held::open();
+    let (site, began) = (Site::start(async { Ok(sequence) }, |server| server), std::time::Instant::now());
+    held.gate.close();
+    (0..200).for_each(|_| assert_eq!(site.http.get("/readyz").status, 200));
+    assert!(held.calls.load(SeqCst) as u128 <= 11 + began.elapsed().as_millis() / 100);
+}
+
+#[test]
+fn a_client_that_half_closes_gets_its_answer() {
+    let (held, sequence) = Held::open();
+    let site = Site::start(async { Ok(sequence) }, |server| server);
+    let body = r#"{"module": "A", "prefix": ""}"#;
+    let stream = site.http.with("content-length", &body.len().to_string()).begin("POST", "/v1/serials", body).unwrap();
+    held.wait_for_calls(1);
+    stream.shutdown(std::net::Shutdown::Write).unwrap();
+    site.http.get("/healthz").json();
+    held.gate.close();
+    assert_eq!(Answer::read(&stream).unwrap().json(), json!({ "serials": ["0"] }));
+}
+
+#[test]
+fn http_1_1_needs_one_host() {
+    let site = Site::in_memory();
+    for http in [site.http.with("host", ""), site.http.with("Host", "localhost")] {
+        draw(&http, "A").assert_problem(400, "InvalidInput", "Host");
+    }
+    site.assert_nothing_drawn();
+    // As load balancers probe.
+    let mut stream = std::net::TcpStream::connect(("127.0.0.1", site.http.port())).unwrap();
+    std::io::Write::write_all(&mut stream, b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
+    Answer::read(&stream).unwrap().json();
+}
+
+#[test]
 fn stopping_takes_no_new_call_and_finishes_those_in_flight() {
     let ((held, sequence), (stop, stopped), (end, mut ended)) = (Held::open(), oneshot::channel(), oneshot::channel());
     let site = Site::serving(async { Ok(sequence) }, |sequence, listener| async {

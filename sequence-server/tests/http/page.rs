@@ -1,8 +1,9 @@
 //! The page, and other sites' pages, in Chromium.
 
 use axum::response::Html;
+use sequence_core::report::Finding;
 use sequence_core::testing::MemoryStore;
-use sequence_core::{Rules, Sequence, Target};
+use sequence_core::{Backend, Result, Rules, Sequence, Target, async_trait};
 use sequence_server::{Server, Token};
 use sequence_tests::Browser;
 use serde_json::json;
@@ -114,4 +115,24 @@ fn the_token_is_the_password(browser: &Browser, site: &Site) {
     let guarded = Site::start(async { Ok(site.sequence.clone()) }, with_token);
     browser.open(&format!("http://me:0123456789abcdef@127.0.0.1:{}/", guarded.http.port()));
     assert_eq!(browser.texts("#health strong"), ["Ready"]);
+}
+
+#[test]
+fn a_check_that_cannot_tell_is_no_all_clear() {
+    struct Unrecognised;
+
+    #[async_trait]
+    impl Backend for Unrecognised {
+        async fn generate(&self, _: &str, prefix: &str) -> Result<String> {
+            Ok(prefix.to_owned())
+        }
+
+        async fn doctor(&self) -> Result<Vec<Finding>> {
+            Ok(vec![Finding::unknown("disk", "this file system is not one that doctor knows", "look at it")])
+        }
+    }
+
+    let page = Site::start(async { Ok(Sequence::new(Unrecognised)) }, |server| server).http.get("/").text;
+    assert!(page.contains("Not known to be safe") && page.contains(">unknown<"), "{page}");
+    assert!(!page.contains("No danger found"), "{page}");
 }
