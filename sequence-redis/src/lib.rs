@@ -36,10 +36,12 @@ mod doctor;
 mod java;
 mod names;
 mod net;
+mod ready;
 mod records;
 mod scan;
 mod scripts;
 mod store;
+mod tuning;
 
 pub use crate::config::{ClusterConfig, KeyLayout, RedisConfig, SentinelConfig};
 pub use crate::store::RedisStore;

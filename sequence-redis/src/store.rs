@@ -13,7 +13,7 @@ use crate::doctor::Doctor;
 use crate::java::{self, SharedKeys};
 use crate::net::Router;
 use crate::records::{Records, Rows};
-use crate::{KeyLayout, RedisConfig, error};
+use crate::{KeyLayout, RedisConfig, error, ready};
 
 /// Counters on Redis or Valkey 6.2 and later: one server, Sentinel or Cluster.
 pub struct RedisStore {
@@ -100,6 +100,10 @@ impl Store for RedisStore {
     }
 
     async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool> {
+        if needs_own_methods(key, self.is_durable()).is_some() {
+            // Only a wrapper's default `raise` comes here, and it would try for ever.
+            return Ok(true);
+        }
         if let (Counters::Blocks(blocks), Kind::Rule, None) = (&self.counters, key.kind(), old) {
             blocks.after_first_block(key.name()).await;
         }
@@ -117,6 +121,10 @@ impl Store for RedisStore {
                 Box::pin(join_all(each)).await;
             }
         }
+    }
+
+    fn overlaps_draws(&self) -> bool {
+        true
     }
 
     async fn try_draw(&self, draw: &Draw) -> Option<i64> {
@@ -153,6 +161,13 @@ impl Store for RedisStore {
 
     async fn now_millis(&self) -> Result<Option<i64>> {
         self.rows.now_millis().await
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        let waits = matches!((&self.records, &self.counters), (Records::Redis(_), Counters::Blocks(_)));
+        let primaries = async { Ok(ready::check(&self.rows, waits).await?) };
+        let binding = self.rows.check_ledger(self.records.ledger_id());
+        tokio::try_join!(primaries, binding, self.records.store().check_ready()).map(drop)
     }
 
     fn is_durable(&self) -> bool {

@@ -1,11 +1,16 @@
 //! One page of counters and leases, as [`status`](crate::Sequence::status) lists them.
 
+use std::time::{Duration, Instant};
+
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::store::scan::Query;
 use crate::store::{CounterRecord, Entry, Kind, LeaseRecord, Page, Store};
 use crate::{Clock, Result};
+
+/// After this long, the store is not asked for more: a short page is better than none within the timeout.
+const TIME_TO_FILL: Duration = Duration::from_millis(500);
 
 /// One page of counters and leases.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -92,9 +97,10 @@ impl Status {
         let mut status = Status::default();
         let (limit, mut query) = (query.limit, query.clone());
         // A store may have long stretches with nothing to show, so a page may still come out short.
+        let started = Instant::now();
         for _ in 0..16 {
             let shown = status.counters.len() + status.leases.len();
-            if shown >= limit {
+            if shown >= limit || started.elapsed() > TIME_TO_FILL {
                 break;
             }
             let page = scan_for_rows(store, &mut query, limit - shown).await?;

@@ -18,8 +18,8 @@ pub(super) struct Refiller {
     pub(super) reserver: Reserver,
     pub(super) first_blocks: FirstBlocks,
     pub(super) clock: Clock,
-    /// When Redis was last found to deny `INFO`. Draws then go straight to the ledger.
-    pub(super) info_denied_at: Mutex<Option<Instant>>,
+    /// When Redis was last found to be [untrusted](Take::Untrusted).
+    pub(super) untrusted_at: Mutex<Option<Instant>>,
 }
 
 impl Refiller {
@@ -35,7 +35,7 @@ impl Refiller {
                 Take::Served(first) if first > java_floor => return Ok(first),
                 // Taken before we knew how far Java had got.
                 Take::Served(_) => None,
-                Take::InfoDenied { mark } => return Box::pin(self.draw_from_ledger(draw, mark)).await,
+                Take::Untrusted { mark } => return Box::pin(self.draw_from_record(draw, mark)).await,
                 Take::Short(shortfall) => {
                     let started = Instant::now();
                     match self.reserver.reserve(&self.taker, &draw, &shortfall).await {
@@ -89,18 +89,20 @@ impl Refiller {
         self.taker.take(&draw, block).await.map(drop)
     }
 
-    async fn draw_from_ledger(&self, mut draw: Draw, mark: i64) -> Result<i64> {
+    async fn draw_from_record(&self, mut draw: Draw, mark: i64) -> Result<i64> {
         let (records, now) = (&self.reserver.records, self.clock.now_millis());
         records.check_binding().await?;
-        if lock(&self.info_denied_at).replace(Instant::now()).is_none() {
+        if lock(&self.untrusted_at).replace(Instant::now()).is_none() {
             tracing::warn!(
-                "Redis denies INFO to scripts, so numbers come straight from the ledger: as safe, but slower"
+                "this server denies INFO to scripts, or is not known to change its replication id as Redis does; so it \
+                 holds no blocks, and each draw writes its record, which is slower"
             );
         }
         if has_ended(&draw, now) && records.store().get(&draw.key).await?.is_none() {
             self.reserver.check_past_period(&draw, now).await?;
         }
-        draw.floor = draw.floor.max(mark);
+        draw.floor = draw.floor.max(records.floor_for(mark));
+        records.confirm_module(&draw.key).await?;
         draw.run(records.store()).await
     }
 }

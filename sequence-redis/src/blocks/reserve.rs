@@ -29,7 +29,8 @@ impl Reserver {
         let mut draw = draw.clone();
         draw.seen = Some(draw.seen.unwrap_or(-1).max(shortfall.end));
         draw.floor = draw.floor.max(self.records.floor_for(shortfall.mark));
-        let (plan, ()) = tokio::try_join!(self.record(&draw, shortfall, size), self.records.check_binding())?;
+        let module = async { if shortfall.end < 0 { self.records.confirm_module(&draw.key).await } else { Ok(()) } };
+        let (plan, ..) = tokio::try_join!(self.record(&draw, shortfall, size), self.records.check_binding(), module)?;
         match (plan.answer, plan.write) {
             (Ok(_), Some(new)) => {
                 lock(&self.pace).took = started.elapsed();

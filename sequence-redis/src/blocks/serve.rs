@@ -18,7 +18,7 @@ use super::take::{QuickTake, Taker};
 use crate::java::Adopter;
 use crate::records::{Records, Rows};
 use crate::scripts::{QUICK_TAKE, TAKE};
-use crate::{RedisConfig, lock};
+use crate::{RedisConfig, lock, tuning};
 
 pub(crate) struct Blocks {
     refiller: Refiller,
@@ -32,8 +32,8 @@ impl Blocks {
         let java = config.adopt_java.then(|| Adopter::new(rows.router.clone(), records.clone(), clock.clone()));
         let taker = Taker::new(rows, records.ledger_id())?;
         let reserver = Reserver { records, java, pace: Mutex::default() };
-        let (first_blocks, info_denied_at) = Default::default();
-        let refiller = Refiller { taker, reserver, first_blocks, clock, info_denied_at };
+        let (first_blocks, untrusted_at) = Default::default();
+        let refiller = Refiller { taker, reserver, first_blocks, clock, untrusted_at };
         Ok(Arc::new(Self { refiller, background: context.background()?, timeout: context.timeout() }))
     }
 
@@ -50,7 +50,7 @@ impl Blocks {
         let (router, loads) = (&self.taker().rows.router, [TAKE.load(), QUICK_TAKE.load()]);
         let primaries = router.primaries();
         let asks: Vec<_> = primaries.iter().flat_map(|node| loads.iter().map(|load| router.ask(node, load))).collect();
-        let _ = timeout(self.timeout / 4, join_all(asks)).await;
+        let _ = timeout(tuning::side_step(self.timeout), join_all(asks)).await;
     }
 
     pub(crate) async fn serve(self: &Arc<Self>, mut draws: Vec<(Draw, Reply)>) {
@@ -83,9 +83,9 @@ impl Blocks {
         Some(first)
     }
 
-    /// Where `INFO` is denied, draws go by Redis only once a second, which keeps the ledger's id there.
+    /// Where no block can be trusted, most draws go straight to their records.
     fn bypasses_redis(&self) -> bool {
-        lock(&self.refiller.info_denied_at).is_some_and(|at| at.elapsed() < Duration::from_secs(1))
+        lock(&self.refiller.untrusted_at).is_some_and(|at| at.elapsed() < tuning::REVISIT_REDIS)
     }
 
     async fn serve_quickly(self: &Arc<Self>, draws: Vec<(Draw, Reply)>) {
@@ -106,8 +106,7 @@ impl Blocks {
     }
 
     async fn refill(self: Arc<Self>, draw: Draw, reply: Reply, suspicion: Suspicion) {
-        // Just after the draw's own deadline, so that an error with its cause comes first.
-        let (key, count, deadline) = (draw.key.clone(), draw.count, draw.deadline + Duration::from_millis(10));
+        let (key, count, deadline) = (draw.key.clone(), draw.count, draw.deadline + tuning::REFILL_GRACE);
         let mut first = pin!(async {
             if suspicion == Suspicion::Emptied {
                 Box::pin(self.records().check_pin()).await?;
@@ -146,17 +145,16 @@ impl Blocks {
     /// Raises the record first, and then what Redis serves.
     pub(crate) async fn raise(&self, key: &Key, number: i64) -> Result<i64> {
         let store = self.records().store();
-        match store.get(key).await? {
-            Some(old) if old.owner >= 0 && old.high >= number => {
-                self.records().confirm(key).await?;
-                Ok(self.taker().skip_to(key, number).await?.unwrap_or(old.high))
-            }
-            _ => {
-                let stands = store.raise(key, number).await?;
-                self.taker().end_epoch(key).await?;
-                Ok(stands)
+        self.records().confirm_module(key).await?;
+        while let Some(old) = store.get(key).await?.filter(|old| old.owner >= 0 && old.high >= number) {
+            // It may be an earlier try's, which was never confirmed. Writing it again does that.
+            if store.compare_and_swap(key, Some(&old), &old).await? {
+                return Ok(self.taker().skip_to(key, number).await?.unwrap_or(old.high));
             }
         }
+        let stands = store.raise(key, number).await?;
+        self.taker().end_epoch(key).await?;
+        Ok(stands)
     }
 
     /// The records, each with how far Redis has got in its block.

@@ -3,9 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::take::Shortfall;
-
-const MIN_BLOCK: i64 = 32;
-const MAX_BLOCK: i64 = 1 << 24;
+use crate::tuning::{self, HORIZON_MILLIS, MAX_BLOCK, MIN_BLOCK};
 
 /// How hard this process works the ledger.
 #[derive(Debug, Default)]
@@ -23,7 +21,8 @@ impl Pace {
     pub(super) fn horizon(&mut self, now: Instant) -> i64 {
         let since = self.last.replace(now).map_or(0.0, |last| now.saturating_duration_since(last).as_secs_f64());
         self.recent = self.recent * (-since).exp() + 1.0;
-        (2 * self.took.as_millis() as i64).max(25 * self.recent as i64).clamp(1000, 10_000)
+        let busy = tuning::HORIZON_MILLIS_PER_RESERVATION * self.recent as i64;
+        (2 * self.took.as_millis() as i64).max(busy).clamp(HORIZON_MILLIS.0, HORIZON_MILLIS.1)
     }
 }
 
@@ -35,9 +34,8 @@ pub(super) fn block_size(shortfall: &Shortfall, count: i64, limit: i64, horizon:
         return count + MIN_BLOCK;
     }
     let used = next.saturating_sub(installed_from).clamp(0, MAX_BLOCK) + count.min(MAX_BLOCK);
-    let demand = used * horizon / (now - installed_at).max(125);
-    // What a failover skips must not use up a narrow counter.
-    count + demand.min(limit / 100).clamp(MIN_BLOCK, MAX_BLOCK)
+    let demand = used * horizon / (now - installed_at).max(tuning::SHORTEST_SAMPLE_MILLIS);
+    count + demand.min(limit / tuning::BLOCK_SHARES).clamp(MIN_BLOCK, MAX_BLOCK)
 }
 
 #[cfg(test)]

@@ -27,8 +27,8 @@ pub(super) enum QuickTake {
 pub(super) enum Take {
     Served(i64),
     Short(Shortfall),
-    /// The server denies `INFO` to scripts, so a failover would go unseen and no block can be trusted.
-    InfoDenied {
+    /// A failover of this server would go unseen, so it is trusted with no block.
+    Untrusted {
         mark: i64,
     },
 }
@@ -80,7 +80,7 @@ impl Taker {
     /// The same for one draw, on the caller's own runtime.
     pub(super) async fn take_directly(&self, draw: &Draw) -> Option<QuickTake> {
         let (request, tag) = self.quick_request(&[draw]);
-        let reply = self.rows.router.try_directly(&request, draw.deadline).await?;
+        let reply = self.rows.router.try_directly(&request).await?;
         quick_answers(unless_lost(reply, &[draw]), tag).next()
     }
 
@@ -112,7 +112,7 @@ impl Taker {
         let number = |text: &str| text.parse::<i64>().map_err(|_| unreadable());
         match reply.strip_prefix(&[&*nonce]).ok_or_else(unreadable)? {
             ["served", first] => Ok(Take::Served(number(first)?)),
-            ["info denied", mark] => Ok(Take::InfoDenied { mark: number(mark)? }),
+            ["untrusted", mark] => Ok(Take::Untrusted { mark: number(mark)? }),
             ["exhausted"] => Err(draw.exhausted()),
             ["ledger", bound] => Err(mismatch(bound, &self.ledger_id)),
             ["short", epoch, next, end, mark, now, installed_at, installed_from] => Ok(Take::Short(Shortfall {

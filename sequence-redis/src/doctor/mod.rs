@@ -8,11 +8,11 @@ use futures_util::future::try_join_all;
 use sequence_core::report::{Finding, Severity};
 use sequence_core::{Context, ErrorKind, Result, Store};
 
-use self::server::{Server, USE_A_LEDGER};
+use self::server::{Server, USE_A_LEDGER, no_blocks};
 use crate::config::{KeyLayout, RedisConfig};
-use crate::java;
 use crate::net::{Router, wait_is_denied};
 use crate::records::Records;
+use crate::{error, java, tuning};
 
 pub(crate) struct Doctor {
     router: Router,
@@ -36,7 +36,7 @@ impl Doctor {
 
     /// One warning, if the servers' settings leave duplicates possible. A server that can't work is refused.
     pub(crate) async fn warn_at_start_up(&self) -> Result<()> {
-        let limit = self.timeout / 4;
+        let limit = tuning::side_step(self.timeout);
         let servers = match tokio::time::timeout(limit, self.servers()).await {
             Ok(Err(error)) if error.kind() == ErrorKind::Config => return Err(error),
             servers => servers.ok().and_then(Result::ok),
@@ -58,6 +58,13 @@ impl Doctor {
         let router = &self.router;
         if let Some(server) = servers.iter().find(|server| !server.has_wait && router.min_replicas() > 0) {
             return Err(wait_is_denied(&server.name));
+        }
+        if let Some(Server { name, .. }) = servers.iter().find(|server| server.has_unsafe_replicas()) {
+            return Err(error!(
+                Config,
+                "the server at {name} is not Redis or Valkey, and has replicas but no WAIT, so a failover would repeat \
+                 numbers; {USE_A_LEDGER}"
+            ));
         }
         let mut dangers: Vec<_> = servers.iter().flat_map(|server| server.findings(router)).collect();
         dangers.retain(|finding| finding.severity == Severity::Danger);
@@ -102,12 +109,10 @@ impl Doctor {
         ] {
             findings.push(Finding::ok(check, format!("with the ledger, {fault} is survived")));
         }
-        findings.push(match servers.iter().any(|server| !server.info_in_scripts) {
-            true => Finding::warning(
-                "permissions",
-                "INFO is denied to scripts, so each draw goes to the ledger",
-                "allow INFO, for speed",
-            ),
+        // Where no block is served, nothing rests on the server.
+        servers.iter().filter(|server| !server.is_untrusted()).for_each(|server| server.doubt(&mut findings[1..]));
+        findings.push(match servers.iter().any(Server::is_untrusted) {
+            true => no_blocks(),
             false => Finding::ok("permissions", "scripts can see restarts and failovers"),
         });
         for mut finding in of_ledger {
@@ -151,7 +156,7 @@ impl Doctor {
                 false => Finding::ok("java keys", message),
             });
         }
-        let pause = (self.timeout / 4).min(Duration::from_secs(1));
+        let pause = tuning::watch_java(self.timeout);
         Ok(match &java::moving_keys(&self.router, self.records.store(), pause).await?[..] {
             [] => Finding::ok("java keys", "no key of the Java starter was seen to move"),
             moving => Finding::danger(

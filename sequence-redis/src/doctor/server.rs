@@ -1,7 +1,7 @@
 //! One primary's settings, and what it can lose when there is no ledger.
 
 use redis::Value;
-use sequence_core::report::Finding;
+use sequence_core::report::{Finding, Severity};
 use sequence_core::{ErrorKind, Result};
 
 use crate::net::{Fault, Info, Node, Request, Router, decode};
@@ -12,10 +12,12 @@ pub(super) const USE_A_LEDGER: &str = "set sequence.redis.ledger";
 pub(super) struct Server {
     pub(super) name: String,
     info: Info,
+    online_replicas: usize,
     appendfsync: Option<String>,
     /// `no-appendfsync-on-rewrite`.
     skips_syncs: Option<String>,
-    pub(super) info_in_scripts: bool,
+    /// The replication id as scripts see it: see `primary.lua`. `None` if they fail, as on a replica.
+    replid: Option<String>,
     pub(super) has_wait: bool,
     has_waitaof: bool,
 }
@@ -29,13 +31,13 @@ impl Server {
                 answer => Ok(answer.ok()),
             }
         };
-        const PROBE: &str = "local info = redis.pcall('INFO', 'replication') \
-                             return type(info) == 'string' and string.find(info, 'master_replid:', 1, true) and 1";
-        let (info, appendfsync, skips_syncs, probe, wait, waitaof) = tokio::try_join!(
+        const PROBE: &str = concat!(include_str!("../lua/primary.lua"), "return replid");
+        let (info, replication, appendfsync, skips_syncs, probe, wait, waitaof) = tokio::try_join!(
             ask(&["INFO"]),
+            ask(&["INFO", "replication"]),
             ask(&["CONFIG", "GET", "appendfsync"]),
             ask(&["CONFIG", "GET", "no-appendfsync-on-rewrite"]),
-            ask(&["EVAL", PROBE, "0"]),
+            async { Ok(ask(&["EVAL", PROBE, "0"]).await.ok().flatten()) },
             ask(&["WAIT", "0", "1"]),
             ask(&["WAITAOF", "0", "0", "1"]),
         )?;
@@ -43,26 +45,68 @@ impl Server {
         Ok(Server {
             name: node.name.clone(),
             info: Info::read(info.unwrap_or_default()),
+            online_replicas: Info::read(replication.unwrap_or_default()).online_replicas(),
             appendfsync: setting(appendfsync),
             skips_syncs: setting(skips_syncs),
-            info_in_scripts: probe == Some(Value::Int(1)),
+            replid: probe.and_then(|replid| decode(replid).ok()),
             has_wait: wait.is_some(),
             has_waitaof: waitaof.is_some(),
         })
+    }
+
+    /// Whether it is known to serve no block, if there is a ledger.
+    pub(super) fn is_untrusted(&self) -> bool {
+        matches!(self.replid.as_deref(), Some("" | "unknown"))
+    }
+
+    /// Alone, such a server would answer writes that a failover loses, and show no sign of it afterwards.
+    pub(super) fn has_unsafe_replicas(&self) -> bool {
+        self.replid.as_deref() == Some("unknown") && !self.has_wait && self.online_replicas > 0
+    }
+
+    /// `"redis"` or `"valkey"`, and its version. Other servers give a `redis_version` too, beside a name of their own.
+    fn release(&self) -> Option<(&str, (u32, u32, u32))> {
+        let is_foreign = |line: &str| match line.split_once("_version:") {
+            Some((product, _)) => !["redis", "valkey", "gcc"].contains(&product),
+            None => line == "# KeyDB",
+        };
+        let product = if self.info.get("valkey_version").is_some() { "valkey" } else { "redis" };
+        let mut parts = self.info.get(&format!("{product}_version"))?.split('.').map(|part| part.parse().ok());
+        let version = (parts.next()??, parts.next()??, parts.next()??);
+        (!self.info.lines().any(is_foreign)).then_some((product, version))
+    }
+
+    /// Makes each finding that a fault is survived an unknown, unless the fault tests have run on this kind of primary.
+    pub(super) fn doubt(&self, findings: &mut [Finding]) {
+        let is_tested = matches!(self.release(), Some(("redis", (6, 2.., _) | (7 | 8, ..)) | ("valkey", (9, ..))));
+        if is_tested && self.replid.is_some() && !self.is_untrusted() {
+            return;
+        }
+        for finding in findings.iter_mut().filter(|finding| finding.severity == Severity::Ok) {
+            let message = format!(
+                "{} is not seen to be a primary of Redis 6.2 to 8 or Valkey 9, so this is untested: {}",
+                self.name,
+                finding.message.trim_start_matches(&format!("{}: ", self.name))
+            );
+            let fix = "use such a server and allow it INFO, or put this fault to your own server";
+            *finding = Finding::unknown(&finding.check, message, fix);
+        }
     }
 
     /// What this server can lose, were there no ledger.
     pub(super) fn findings(&self, router: &Router) -> [Finding; 4] {
         let mut findings = [self.persistence(), self.replicas(router), self.eviction(), self.permissions()];
         findings.iter_mut().for_each(|finding| finding.message = format!("{}: {}", self.name, finding.message));
+        self.doubt(&mut findings);
         findings
     }
 
     fn persistence(&self) -> Finding {
         let danger =
             |message: &str, fix: &str| Finding::danger("persistence", message, format!("{fix}, or {USE_A_LEDGER}"));
-        // Valkey has answered WAITAOF under everysec before any fsync.
-        let waits_for_sync = self.has_waitaof && self.info.get("valkey_version").is_none();
+        // Valkey, Redis 7.4.0 to 7.4.2, and the previews of 7.4 and 8 answer WAITAOF under everysec before the sync.
+        let is_mended = matches!(self.release(), Some(("redis", (7, 2, _) | (7, 4, 3..) | (8.., ..))));
+        let waits_for_sync = self.has_waitaof && is_mended;
         match (self.info.get("aof_enabled"), self.appendfsync.as_deref()) {
             (Some("0"), _) => {
                 danger("appendonly is off, so a crash repeats numbers", "set appendonly yes and appendfsync always")
@@ -93,7 +137,7 @@ impl Server {
     }
 
     fn replicas(&self, router: &Router) -> Finding {
-        let (online, needed) = (self.info.online_replicas(), router.min_replicas());
+        let (online, needed) = (self.online_replicas, router.min_replicas());
         let seen = self.info.get("role").is_some();
         if seen && online < needed {
             let message =
@@ -131,10 +175,19 @@ impl Server {
     }
 
     fn permissions(&self) -> Finding {
-        if self.info_in_scripts {
-            return Finding::ok("permissions", "scripts can see restarts and failovers");
+        match self.replid.as_deref() {
+            Some("") => Finding::danger(
+                "permissions",
+                "INFO is denied to scripts, so a restart or failover goes unseen and can repeat numbers",
+                format!("allow INFO, or {USE_A_LEDGER}"),
+            ),
+            Some("unknown") => no_blocks(),
+            _ => Finding::ok("permissions", "scripts can see restarts and failovers"),
         }
-        let message = "INFO is denied to scripts, so a restart or failover goes unseen and can repeat numbers";
-        Finding::danger("permissions", message, format!("allow INFO, or {USE_A_LEDGER}"))
     }
+}
+
+pub(super) fn no_blocks() -> Finding {
+    let message = "scripts can't see restarts and failovers, so no block is served and each draw writes its record";
+    Finding::warning("permissions", message, "for speed, use Redis or Valkey and allow INFO")
 }

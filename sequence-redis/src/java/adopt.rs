@@ -10,10 +10,7 @@ use tokio::sync::OnceCell;
 use super::keys::{self, Found, IF_UNREADABLE, java_key};
 use crate::net::Router;
 use crate::records::Records;
-use crate::{error, lock, names};
-
-/// How many Java keys a process watches for movement.
-const MAX_WATCHED: usize = 10_000;
+use crate::{error, lock, names, tuning};
 
 pub(crate) struct Adopter {
     router: Router,
@@ -40,11 +37,9 @@ impl Adopter {
 
     /// The last number that Java nodes have issued of the draw's counter, if any.
     pub(crate) async fn issued(&self, draw: &Draw) -> Result<Option<i64>> {
-        // A serial's key has no date, and counts today. Other days are not its business.
-        let other_day = draw.dated && draw.span.as_ref().is_some_and(|span| !span.contains(&self.clock.now_millis()));
-        let Some(name) = java_key(&draw.key).filter(|_| !other_day) else { return Ok(None) };
+        let Some(name) = self.key_of(draw) else { return Ok(None) };
         let value = match keys::read(&self.router, &name).await? {
-            Found::Number(value) => value,
+            Found::Number(value) => in_decimal(draw, value)?,
             Found::Nothing => return Ok(None),
             Found::Denied => {
                 self.warned_of_denial.call_once(|| {
@@ -65,13 +60,19 @@ impl Adopter {
 
     /// What the Java key of the draw's counter holds now. It records nothing.
     pub(crate) async fn last_today(&self, draw: &Draw) -> Result<Option<i64>> {
-        let Some(name) = java_key(&draw.key) else { return Ok(None) };
-        keys::value(&self.router, &name).await
+        let Some(name) = self.key_of(draw) else { return Ok(None) };
+        keys::value(&self.router, &name).await?.map(|value| in_decimal(draw, value)).transpose()
+    }
+
+    /// A serial's key has no date, and counts today. Other days are not its business.
+    fn key_of(&self, draw: &Draw) -> Option<String> {
+        let other_day = draw.dated && draw.span.as_ref().is_some_and(|span| !span.contains(&self.clock.now_millis()));
+        java_key(&draw.key).filter(|_| !other_day)
     }
 
     fn watch(&self, draw: &Draw, name: &str, value: i64) {
         let mut watched = lock(&self.watched);
-        if watched.len() >= MAX_WATCHED {
+        if watched.len() >= tuning::WATCHED_JAVA_KEYS {
             watched.clear();
         }
         match watched.insert(draw.key.clone(), value) {
@@ -96,6 +97,19 @@ impl Adopter {
         // On the day of the move, a module's key may have expired before we first looked at it.
         Ok(if keys::value(&self.router, &name).await?.is_some() { now } else { since + length })
     }
+}
+
+/// Java's last number, if going on above it keeps clear of what Java has printed. In hex, 101 is 65.
+fn in_decimal(draw: &Draw, last: i64) -> Result<i64> {
+    if draw.decimal || last == 0 {
+        return Ok(last);
+    }
+    Err(error!(
+        Config,
+        "the Java starter has numbered {} in decimal, and with another alphabet or scrambling this module could print \
+         the same serials; start it on a day on which Java has not counted, or use a new module with another prefix",
+        draw.key
+    ))
 }
 
 /// For a draw that [may not adopt](Draw::may_adopt) a key which is ahead of its counter. To count on below

@@ -7,7 +7,7 @@ use sequence_core::store::{Draw, Entry, Key, Kind, Page, Record};
 use sequence_core::{Clock, Context, Date, Reset, Result, Rules, Timestamp};
 
 use super::keys::{self, java_key};
-use crate::net::{decode, unreadable};
+use crate::net::{Checks, decode, unreadable};
 use crate::records::Rows;
 use crate::scripts::JAVA_TAKE;
 use crate::{KeyLayout, RedisConfig, error};
@@ -71,7 +71,7 @@ impl SharedKeys {
         }
         let span = draw.span.clone().unwrap_or_default();
         let numbers = [draw.count, floor, draw.seen.unwrap_or(-1), draw.limit];
-        match self.take(&draw.key, numbers, span, &|| reply_lost(draw)).await {
+        match self.take(&draw.key, numbers, span, Some(draw)).await {
             Ok(None) => Err(draw.exhausted()),
             Ok(Some(first)) => Ok(first),
             Err(error) if draw.dated && error.kind() == sequence_core::ErrorKind::ClockSkew => Err(error!(
@@ -93,22 +93,26 @@ impl SharedKeys {
         let day = key.period().parse::<Date>().ok();
         let start = |day: Date| Some(day.in_tz(&self.zone).ok()?.timestamp().as_millisecond());
         let span = day.and_then(|day| Some(start(day)?..start(day.tomorrow().ok()?)?)).unwrap_or_default();
-        self.take(key, [0, number, -1, i64::MAX], span, &|| ()).await?.ok_or_else(unreadable)
+        self.take(key, [0, number, -1, i64::MAX], span, None).await?.ok_or_else(unreadable)
     }
 
-    /// `numbers` are the count, floor, highest seen and limit. Answers `None` past the limit.
+    /// `numbers` are the count, floor, highest seen and limit. Answers `None` past the limit. With no `draw` it is a raise.
     async fn take(
         &self,
         key: &Key,
         numbers: [i64; 4],
         span: std::ops::Range<i64>,
-        lost: &(dyn Fn() + Sync),
+        draw: Option<&Draw>,
     ) -> Result<Option<i64>> {
         let (name, router) = (java_key(key).ok_or_else(unreadable)?, &self.rows.router);
         let tag = fastrand::u64(..).to_string();
         let request =
             JAVA_TAKE.on(&name).arg(&tag).arg(&numbers).arg(key.kind().as_str()).arg(span.start).arg(span.end);
-        let reply: Vec<String> = decode(router.call_noting_losses(&name, &request, router.deadline(), lost).await?)?;
+        let reply: Vec<String> = decode(match draw {
+            Some(draw) => router.call_noting_losses(&name, &request, router.deadline(), &|| reply_lost(draw)).await?,
+            // A draw waits for no replica, as Java's don't. A raise must last.
+            None => router.write(&name, request, &Checks::default()).await?.answer,
+        })?;
         let reply: Vec<&str> = reply.iter().map(String::as_str).collect();
         let number = |text: &str| text.parse::<i64>().map_err(|_| unreadable());
         match reply.strip_prefix(&[&*tag]).ok_or_else(unreadable)? {

@@ -30,7 +30,7 @@ local function start_epoch()
 end
 
 if not epoch or h[2] ~= ledger or (replid ~= '' and h[1] ~= replid) then start_epoch() end
-if replid == '' and ledger ~= '' then return {nonce, 'info denied', max(hi, stop)} end
+if replid == 'unknown' or (replid == '' and ledger ~= '') then return {nonce, 'untrusted', max(hi, stop)} end
 
 local installed = ARGV[8] == epoch and less(stop, ARGV[10])
 if installed then

@@ -4,6 +4,8 @@
 //! were needed last time go out with the write, and more follow only if they fall short.
 
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use redis::aio::MultiplexedConnection;
@@ -12,10 +14,11 @@ use redis::{Cmd, Pipeline, Value};
 use super::fault::Fault;
 use super::info::Info;
 use super::reply::{decode, read};
+use crate::tuning::{self, ONE_WAIT};
 use crate::{error, lock};
 
-/// One `WAIT` lasts this long; then the replicas are counted again, as one may have left.
-const ONE_WAIT: Duration = Duration::from_millis(250);
+pub(crate) const SLOW_SYNCS: &str = "under appendfsync everysec each write waits up to a second for its sync, and a \
+     module's first call waits twice; set appendfsync always, a ledger, or a sequence.timeout of 5s or more";
 
 #[derive(Clone, Copy)]
 pub(super) struct Policy {
@@ -37,6 +40,7 @@ pub(super) struct Confirmer {
     last: Mutex<Option<Waits>>,
     /// Set while replicas fail to confirm.
     trouble: Mutex<Option<String>>,
+    is_everysec: AtomicBool,
 }
 
 /// The answers to what [`Confirmer::append`] added to a pipeline.
@@ -50,7 +54,7 @@ pub(super) struct Evidence {
 impl Waits {
     /// The longest that these waits hold a pipeline up.
     pub(super) fn longest(self, policy: Policy) -> Duration {
-        ONE_WAIT * u32::from(self.replicas > 0) + policy.timeout / 4 * u32::from(self.file)
+        ONE_WAIT * u32::from(self.replicas > 0) + tuning::side_step(policy.timeout) * u32::from(self.file)
     }
 
     pub(super) fn evidence(self, mut answers: impl Iterator<Item = Value>) -> Evidence {
@@ -66,7 +70,11 @@ impl Waits {
 
 impl Confirmer {
     pub(super) fn new(server: String) -> Self {
-        Self { server, last: Mutex::default(), trouble: Mutex::default() }
+        Self { server, last: Mutex::default(), trouble: Mutex::default(), is_everysec: AtomicBool::default() }
+    }
+
+    pub(super) fn syncs_each_second(&self) -> bool {
+        self.is_everysec.load(Relaxed)
     }
 
     pub(super) fn trouble(&self) -> Option<String> {
@@ -84,7 +92,8 @@ impl Confirmer {
             && let Ok([replication, persistence, fsync]) = <[Value; 3]>::try_from(answers)
         {
             let replicas = Info::read(replication).online_replicas().max(policy.min_replicas);
-            *lock(&self.last) = Some(Waits { replicas, file: has_file(&Info::read(persistence)) && is_synced(fsync) });
+            *lock(&self.last) =
+                Some(Waits { replicas, file: has_file(&Info::read(persistence)) && self.is_synced(fsync) });
         }
     }
 
@@ -96,7 +105,7 @@ impl Confirmer {
             pipeline.add_command(wait(waits.replicas));
         }
         if waits.file {
-            pipeline.add_command(file_wait(policy.timeout / 4));
+            pipeline.add_command(file_wait(tuning::side_step(policy.timeout)));
         }
         waits
     }
@@ -127,7 +136,7 @@ impl Confirmer {
     ) -> Result<usize, Fault> {
         let server = &self.server;
         let written_at =
-            replication.get("master_repl_offset").and_then(|offset| offset.parse().ok()).unwrap_or(i64::MAX);
+            replication.get("master_repl_offset").and_then(|offset| offset.parse().ok()).unwrap_or(u64::MAX);
         loop {
             if replication.get("role").is_some_and(|role| role != "master") {
                 return Err(Fault::Unsure(format!("{server} is no longer a primary")));
@@ -148,13 +157,11 @@ impl Confirmer {
             if replication.get("role").is_none() && needed > policy.min_replicas {
                 return Err(Fault::Unsure(format!("{server}: the replicas could not be counted")));
             }
-            let way_out = match replication.replicas_behind(written_at).join(" and ") {
-                none if none.is_empty() => "bring the others back, lower sequence.redis.min_replicas".to_owned(),
+            let way_out = match replication.replicas_with("offset", |offset| offset < written_at).join(" and ") {
+                none if none.is_empty() => "bring the others back, or lower sequence.redis.min_replicas".to_owned(),
                 behind => format!("{behind} is online but silent, and a failover may choose it; revive or stop it"),
             };
-            let trouble = format!(
-                "{server}: {confirmed} of {needed} replicas confirmed the write; {way_out}, or set sequence.redis.ledger"
-            );
+            let trouble = format!("{server}: {confirmed} of {needed} replicas confirmed the write; {way_out}");
             *lock(&self.trouble) = Some(trouble.clone());
             if Instant::now() + ONE_WAIT >= deadline {
                 return Err(Fault::Unsure(trouble));
@@ -172,11 +179,18 @@ impl Confirmer {
         if earlier_wait.is_some_and(|answer| self.read_file_wait(Ok(answer)).is_ok()) {
             return Ok(true);
         }
-        if !is_synced(connection.send_packed_command(&fsync_setting()).await.unwrap_or_default()) {
+        if !self.is_synced(connection.send_packed_command(&fsync_setting()).await.unwrap_or_default()) {
             return Ok(false);
         }
         let wait = file_wait(deadline.saturating_duration_since(Instant::now()));
         self.read_file_wait(connection.send_packed_command(&wait).await).map(|()| true)
+    }
+
+    /// Under `appendfsync no` a wait for the file would never end. Start-up warns of that setting.
+    fn is_synced(&self, fsync_setting: Value) -> bool {
+        let (_, policy): (String, String) = decode(fsync_setting).unwrap_or_default();
+        self.is_everysec.store(policy == "everysec", Relaxed);
+        policy != "no"
     }
 
     fn read_file_wait(&self, answer: redis::RedisResult<Value>) -> Result<(), Fault> {
@@ -184,6 +198,7 @@ impl Confirmer {
             Err(Fault::Denied(_)) => Ok(()),
             Err(Fault::Fatal(error)) if error.to_string().contains("appendonly is disabled") => Ok(()),
             answer => match decode::<(u32, u32)>(answer?).map_err(Fault::Fatal)? {
+                (0, _) if self.syncs_each_second() => Err(Fault::Unsure(format!("{}: {SLOW_SYNCS}", self.server))),
                 (0, _) => Err(Fault::Unsure(format!("{}: the append-only file was not synced in time", self.server))),
                 _ => Ok(()),
             },
@@ -193,11 +208,6 @@ impl Confirmer {
 
 fn has_file(persistence: &Info) -> bool {
     persistence.get("aof_enabled") != Some("0")
-}
-
-/// Under `appendfsync no` a wait for the file would never end. Start-up warns of that setting.
-fn is_synced(fsync_setting: Value) -> bool {
-    !decode::<(String, String)>(fsync_setting).is_ok_and(|(_, policy)| policy == "no")
 }
 
 fn info(section: &str) -> Cmd {

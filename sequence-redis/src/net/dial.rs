@@ -1,24 +1,27 @@
 //! Opens connections to one server, and tests those that have lain idle in the pool.
 
+use std::io;
 use std::sync::Arc;
-use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
+use futures_util::future::select_ok;
 use redis::aio::MultiplexedConnection;
-use redis::io::tcp::TcpSettings;
-use redis::io::tcp::socket2::TcpKeepalive;
-use redis::{AsyncConnectionConfig, ConnectionAddr, ConnectionInfo};
+use redis::io::tcp::socket2::{SockRef, TcpKeepalive};
+use redis::{AsyncConnectionConfig, Cmd, ConnectionAddr, ConnectionInfo};
 use sequence_core::Result;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
 
 use super::fault::Fault;
 use super::tls::Tls;
-use crate::error;
+use crate::{error, tuning};
 
-/// Well below the four minutes after which some load balancers forget an idle connection.
-const KEEPALIVE: TcpKeepalive =
-    TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(10));
+/// TCP, TLS or a Unix socket.
+pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
-/// The pool's own manager, with our TLS in place of the driver's.
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
+
+/// The pool's own manager, with our streams in place of the driver's.
 #[derive(Clone)]
 pub(super) struct Dialer {
     /// The address, without credentials.
@@ -30,24 +33,44 @@ pub(super) struct Dialer {
 
 impl Dialer {
     pub(super) fn new(info: ConnectionInfo, tls: Option<Tls>) -> Result<Self> {
-        let info = info.set_tcp_settings(TcpSettings::default().set_nodelay(true).set_keepalive(KEEPALIVE));
-        let plain = deadpool_redis::Manager::new_with_config(info.clone(), untimed())
-            .map_err(|cause| error!(Config, "bad Redis address: {cause}"))?;
+        let plain =
+            deadpool_redis::Manager::new(info.clone()).map_err(|cause| error!(Config, "bad Redis address: {cause}"))?;
         Ok(Self { name: info.addr().to_string(), info, plain: Arc::new(plain), tls })
     }
 
     /// A new connection, logged in. It never reconnects.
     pub(super) async fn connect(&self) -> Result<MultiplexedConnection, Fault> {
-        let refused = |cause| Fault::of_connecting(&cause, &self.name);
-        let (Some(tls), ConnectionAddr::Tcp(host, port)) = (&self.tls, self.info.addr()) else {
-            return self.plain.create().await.map_err(refused);
-        };
-        let stream = tls.connect(host, *port, &KEEPALIVE).await?;
-        let opened = MultiplexedConnection::new_with_config(self.info.redis_settings(), stream, untimed()).await;
-        let (connection, reads_and_writes) = opened.map_err(refused)?;
+        // The driver's own timeouts are off, since each call has a deadline.
+        let untimed = AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        let opened = MultiplexedConnection::new_with_config(self.info.redis_settings(), self.stream().await?, untimed);
+        let (connection, reads_and_writes) = opened.await.map_err(|cause| Fault::of_connecting(&cause, &self.name))?;
         // It ends when the connection breaks, or when its last clone is dropped and no reply is due.
         tokio::spawn(reads_and_writes);
         Ok(connection)
+    }
+
+    /// A new stream, not yet [logged in](Self::login).
+    pub(super) async fn stream(&self) -> Result<Box<dyn Stream>, Fault> {
+        let refused = |cause: io::Error| Fault::Refused(format!("{}: {cause}", self.name));
+        match (self.info.addr(), &self.tls) {
+            (ConnectionAddr::Tcp(host, port), None) => Ok(Box::new(tcp(host, *port).await.map_err(refused)?)),
+            (ConnectionAddr::Tcp(host, port), Some(tls)) => {
+                Ok(Box::new(tls.secure(host, tcp(host, *port).await.map_err(refused)?, &self.name).await?))
+            }
+            #[cfg(unix)]
+            (ConnectionAddr::Unix(path), _) => {
+                Ok(Box::new(tokio::net::UnixStream::connect(path).await.map_err(refused)?))
+            }
+            _ => Err(refused(io::ErrorKind::Unsupported.into())),
+        }
+    }
+
+    /// What the driver sends first on a new connection.
+    pub(super) fn login(&self) -> Vec<Cmd> {
+        let login = self.info.redis_settings();
+        let auth = login.password().map(|password| redis::cmd("AUTH").arg(login.username()).arg(password).clone());
+        let select = (login.db() != 0).then(|| redis::cmd("SELECT").arg(login.db()).clone());
+        auth.into_iter().chain(select).collect()
     }
 }
 
@@ -64,7 +87,16 @@ impl Manager for Dialer {
     }
 }
 
-/// The driver's own timeouts are off, since each call has a deadline.
-fn untimed() -> AsyncConnectionConfig {
-    AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None)
+/// Tries all of the host's addresses at once, so that one that hangs holds up no other.
+async fn tcp(host: &str, port: u16) -> io::Result<TcpStream> {
+    let addresses = tokio::net::lookup_host((host, port)).await?;
+    let attempts: Vec<_> = addresses.map(|address| Box::pin(TcpStream::connect(address))).collect();
+    if attempts.is_empty() {
+        return Err(io::Error::other("the host has no address"));
+    }
+    let (stream, _) = select_ok(attempts).await?;
+    stream.set_nodelay(true)?;
+    let (idle, interval) = tuning::KEEPALIVE;
+    SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(idle).with_interval(interval))?;
+    Ok(stream)
 }

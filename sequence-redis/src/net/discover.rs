@@ -13,7 +13,7 @@ use super::node::Node;
 use super::reply::decode;
 use super::request::Request;
 use super::timing::within;
-use crate::error;
+use crate::{error, tuning};
 
 /// The slots `first..=last`, then their primary and its replicas.
 pub(super) type Shard = (u16, u16, Vec<Address>);
@@ -23,7 +23,6 @@ pub(super) async fn primary(sentinels: &[Arc<Node>], master: &str, limit: Durati
     let mut asked: FuturesUnordered<_> =
         sentinels.iter().map(|node| guarded(node, limit, ask_sentinel(node, master))).collect();
     let mut best = first_answer(&mut asked).await?;
-    // One that is down must not hold up the answer for long.
     let others = async {
         while let Some(answer) = asked.next().await {
             if let Some(later) = answer.ok().filter(|(epoch, _)| *epoch > best.0) {
@@ -31,7 +30,7 @@ pub(super) async fn primary(sentinels: &[Arc<Node>], master: &str, limit: Durati
             }
         }
     };
-    let _ = tokio::time::timeout(Duration::from_millis(100), others).await;
+    let _ = tokio::time::timeout(tuning::OTHER_SENTINELS, others).await;
     Ok(best.1)
 }
 

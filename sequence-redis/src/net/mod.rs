@@ -6,6 +6,7 @@
 mod address;
 mod confirm;
 mod dial;
+mod direct;
 mod discover;
 mod endpoint;
 mod fault;
@@ -22,7 +23,7 @@ mod topology;
 mod url;
 mod writer;
 
-pub(crate) use self::confirm::wait_is_denied;
+pub(crate) use self::confirm::{SLOW_SYNCS, wait_is_denied};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::info::Info;
 pub(crate) use self::node::Node;

@@ -1,6 +1,5 @@
 //! Stands in for `tls.rs` without the `tls` feature.
 
-use redis::io::tcp::socket2::TcpKeepalive;
 use sequence_core::Result;
 use tokio::net::TcpStream;
 
@@ -16,7 +15,7 @@ impl Tls {
         Err(error!(Config, "sequence.redis asks for TLS; turn on the `tls` Cargo feature"))
     }
 
-    pub(super) async fn connect(&self, _: &str, _: u16, _: &TcpKeepalive) -> Result<TcpStream, Fault> {
+    pub(super) async fn secure(&self, _: &str, _: TcpStream, _: &str) -> Result<TcpStream, Fault> {
         match *self {}
     }
 }

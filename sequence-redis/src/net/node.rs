@@ -7,46 +7,64 @@ use std::time::{Duration, Instant};
 use redis::aio::MultiplexedConnection;
 use redis::{Cmd, Pipeline, Value};
 use sequence_core::Result;
-use tokio::runtime::{Handle, Id};
-use tokio::time::timeout_at;
 
 use super::dial::Dialer;
+use super::direct::Directs;
 use super::fault::Fault;
 use super::reply::read;
 use super::request::Request;
 use super::writer::Writer;
-use crate::lock;
+use crate::{lock, tuning};
 
 pub(crate) struct Node {
     /// The address, without credentials.
     pub(crate) name: String,
     pub(super) dialer: Dialer,
+    timeout: Duration,
     link: Mutex<Option<Arc<Link>>>,
     connecting: tokio::sync::Mutex<()>,
     pub(super) writer: Arc<Writer>,
 }
 
-/// The connections to the server. They end together, so that both always lead to the same one.
-pub(super) struct Link {
+/// The connections to the server. They end together, so that all of them always lead to the same one.
+pub(crate) struct Link {
+    /// Random. A server that has restarted is reached by another link.
+    pub(crate) id: u64,
     /// For every call. It lives on the background thread.
     shared: MultiplexedConnection,
-    /// For `try_draw`, on whose runtime it lives.
-    direct: Mutex<Direct>,
+    directs: Arc<Directs>,
 }
 
-enum Direct {
-    None,
-    Connecting,
-    On(Id, MultiplexedConnection),
+/// A direct call that has no answer yet. If it is given up after a long silence, the other connections are
+/// likely to be dead too, as when a firewall has forgotten them.
+struct Unanswered<'a> {
+    node: &'a Node,
+    link: &'a Arc<Link>,
+    since: Option<Instant>,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if self.since.is_some_and(|since| since.elapsed() > tuning::suspect(self.node.timeout)) {
+            self.node.drop_link(self.link);
+        }
+    }
 }
 
 impl Node {
     pub(super) fn new(dialer: Dialer, timeout: Duration) -> Result<Arc<Node>> {
         let (name, writer) = (dialer.name.clone(), Writer::new(dialer.clone(), timeout)?);
-        Ok(Arc::new(Node { name, dialer, link: Mutex::default(), connecting: tokio::sync::Mutex::default(), writer }))
+        Ok(Arc::new(Node {
+            name,
+            dialer,
+            timeout,
+            link: Mutex::default(),
+            connecting: tokio::sync::Mutex::default(),
+            writer,
+        }))
     }
 
-    pub(super) async fn connection(&self) -> Result<Arc<Link>, Fault> {
+    pub(crate) async fn connection(&self) -> Result<Arc<Link>, Fault> {
         let current = || lock(&self.link).clone();
         if let Some(link) = current() {
             return Ok(link);
@@ -56,7 +74,8 @@ impl Node {
             if let Some(link) = current() {
                 return Ok(link);
             }
-            let link = Arc::new(Link { shared: self.dialer.connect().await?, direct: Mutex::new(Direct::None) });
+            let link =
+                Arc::new(Link { id: fastrand::u64(..), shared: self.dialer.connect().await?, directs: Arc::default() });
             Ok(lock(&self.link).insert(link).clone())
         })
         .await
@@ -76,35 +95,18 @@ impl Node {
         answer
     }
 
-    /// Sends `request` once over the calling runtime's own connection. If there is none, it starts to make one.
-    pub(super) async fn send_directly(
-        self: &Arc<Self>,
-        request: &Request,
-        limit: Instant,
-    ) -> Option<Result<Value, Fault>> {
+    /// Sends `request` once over a connection that the calling task has to itself, if one is idle.
+    pub(super) async fn send_directly(&self, request: &Request) -> Option<Result<Value, Fault>> {
         let link = lock(&self.link).clone()?;
-        let connection = self.direct_connection(&link, limit)?;
-        let answer = timeout_at(limit.into(), self.exchange(connection, request, false)).await;
-        let answer = answer.unwrap_or_else(|_| Err(Fault::Unsure(format!("{}: no answer in time", self.name))));
+        let mut direct = link.directs.take(&self.dialer)?;
+        let mut unanswered = Unanswered { node: self, link: &link, since: Some(direct.last_used) };
+        let answer = read(direct.send(&request.command).await, &self.name);
+        unanswered.since.take();
+        if !matches!(answer, Err(Fault::Unsure(_))) {
+            link.directs.put_back(direct);
+        }
         self.check_link(&link, &answer);
         Some(answer)
-    }
-
-    fn direct_connection(self: &Arc<Self>, link: &Arc<Link>, limit: Instant) -> Option<MultiplexedConnection> {
-        let (runtime, mut direct) = (Handle::try_current().ok()?, lock(&link.direct));
-        match &*direct {
-            Direct::On(id, connection) => return (*id == runtime.id()).then(|| connection.clone()),
-            Direct::Connecting => return None,
-            Direct::None => *direct = Direct::Connecting,
-        }
-        let (node, link, id) = (self.clone(), link.clone(), runtime.id());
-        // If this fails, the link does without: a server that is short of connections is not asked again and again.
-        runtime.spawn(async move {
-            if let Ok(Ok(connection)) = timeout_at(limit.into(), node.dialer.connect()).await {
-                *lock(&link.direct) = Direct::On(id, connection);
-            }
-        });
-        None
     }
 
     /// Drops a link that is broken. Behind one address there may now be another server, as after a DNS failover.
@@ -114,7 +116,13 @@ impl Node {
             Err(Fault::Refused(why)) => why.contains("READONLY"),
             _ => false,
         };
-        if broken && lock(&self.link).take_if(|current| Arc::ptr_eq(current, link)).is_some() {
+        if broken {
+            self.drop_link(link);
+        }
+    }
+
+    fn drop_link(&self, link: &Arc<Link>) {
+        if lock(&self.link).take_if(|current| Arc::ptr_eq(current, link)).is_some() {
             self.writer.close_idle();
         }
     }

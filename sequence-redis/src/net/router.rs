@@ -9,16 +9,14 @@ use sequence_core::Result;
 
 use super::confirm::Policy;
 use super::fault::Fault;
+use super::info::Info;
 use super::node::Node;
 use super::proxy;
 use super::request::Request;
 use super::timing::{back_off, within};
 use super::topology::Topology;
 use super::writer::{Checks, Written};
-use crate::{RedisConfig, error};
-
-/// How often a command that is still unanswered checks whether its primary has been replaced.
-const LOOK_AROUND: Duration = Duration::from_millis(250);
+use crate::{RedisConfig, error, tuning};
 
 #[derive(Clone)]
 pub(crate) struct Router {
@@ -38,7 +36,7 @@ impl Router {
     pub(crate) async fn connect(config: &RedisConfig, timeout: Duration) -> Result<Router> {
         let topology = Topology::new(config, timeout)?;
         match topology.single() {
-            Some(node) => drop(within(timeout.mul_f32(0.9), &node.name, node.connection()).await?),
+            Some(node) => drop(within(tuning::call(timeout), &node.name, node.connection()).await?),
             None => topology.refresh(None).await?,
         }
         Ok(Router { topology, policy: Policy { min_replicas: config.min_replicas as usize, timeout } })
@@ -61,9 +59,22 @@ impl Router {
         self.topology.primaries()
     }
 
-    /// The deadline of a call that starts now: before core's, so that callers hear the cause.
+    /// Asks the Sentinels or the cluster which servers are the primaries now.
+    pub(crate) async fn find_primaries(&self) -> Result<Vec<Arc<Node>>, Fault> {
+        self.topology.refresh(None).await.map(|()| self.primaries())
+    }
+
+    pub(crate) fn serves(&self, node: &Arc<Node>, key: &str) -> bool {
+        self.topology.primary(key).is_some_and(|primary| Arc::ptr_eq(&primary, node))
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.policy.timeout
+    }
+
+    /// The deadline of a call that starts now.
     pub(crate) fn deadline(&self) -> Instant {
-        Instant::now() + self.policy.timeout.mul_f32(0.9)
+        Instant::now() + tuning::call(self.policy.timeout)
     }
 
     pub(crate) fn disconnect(&self) {
@@ -76,10 +87,10 @@ impl Router {
         self.watch(key, &node, self.patience(deadline), node.send(request, false)).await
     }
 
-    /// Like [`try_once`](Self::try_once), over a connection of the calling runtime's own. Only for a
+    /// Like [`try_once`](Self::try_once), over a connection of the calling task's own. Only for a
     /// single server, since looking for a primary is work that other calls wait for.
-    pub(crate) async fn try_directly(&self, request: &Request, deadline: Instant) -> Option<Result<Value, Fault>> {
-        self.topology.single()?.send_directly(request, self.patience(deadline)).await
+    pub(crate) async fn try_directly(&self, request: &Request) -> Option<Result<Value, Fault>> {
+        self.topology.single()?.send_directly(request).await
     }
 
     /// Sends `request` until it is answered. It may run more than once.
@@ -105,7 +116,7 @@ impl Router {
         self.deliver(key, deadline, Delivery::Repeatable, send).await
     }
 
-    /// Runs a script that answers 1 if it wrote, at most once, and waits until the write is safe.
+    /// Runs a script at most once. Unless that answers 0, for no write, it waits until the write is safe.
     /// `checks` follow it in the same round trip, so their keys must be on the same server.
     pub(crate) async fn write(&self, key: &str, request: Request, checks: &Checks) -> Result<Written, Fault> {
         let (request, deadline) = (&Arc::new(request), self.deadline());
@@ -129,7 +140,20 @@ impl Router {
 
     /// Which replicas keep writes to `key` waiting just now, and what to do about it.
     pub(crate) fn replica_trouble(&self, key: &str) -> Option<String> {
-        self.topology.primary(key)?.writer.replica_trouble()
+        self.topology.primary(key)?.writer.confirmer.trouble()
+    }
+
+    /// Whether writes to `key` wait for a sync that comes only once a second.
+    pub(crate) fn syncs_each_second(&self, key: &str) -> bool {
+        self.topology.primary(key).is_some_and(|node| node.writer.confirmer.syncs_each_second())
+    }
+
+    /// Like [`ask`](Self::ask), for a command that answers text. It is empty if the server denies the command.
+    pub(crate) async fn ask_text(&self, node: &Node, command: &str, about: &str) -> Result<Info, Fault> {
+        match self.ask(node, &Request::new(command).arg(about)).await {
+            Err(Fault::Denied(_)) => Ok(Info::default()),
+            answer => answer.map(Info::read),
+        }
     }
 
     /// Sends a command that has no key to one server. It may run twice.
@@ -137,7 +161,7 @@ impl Router {
         let send = || node.send(request, false);
         let asked = async {
             // An idle connection may have been closed, or silently dropped on the way.
-            match within(self.policy.timeout / 2, &node.name, send()).await {
+            match within(tuning::one_try(self.policy.timeout), &node.name, send()).await {
                 Err(Fault::Unsure(_)) => node.disconnect(),
                 answer => return answer,
             }
@@ -146,7 +170,7 @@ impl Router {
                 answer => answer,
             }
         };
-        within(self.policy.timeout.mul_f32(0.9), &node.name, asked).await.inspect_err(|fault| {
+        within(tuning::call(self.policy.timeout), &node.name, asked).await.inspect_err(|fault| {
             if let Fault::Unsure(_) | Fault::Refused(_) = fault {
                 node.disconnect();
                 self.topology.refresh_soon(None);
@@ -158,9 +182,8 @@ impl Router {
         self.topology.primary(key).ok_or_else(|| Fault::Refused("no primary serves the key".to_owned()))
     }
 
-    /// A silent connection is given up early enough to leave time for a new one.
     fn patience(&self, deadline: Instant) -> Instant {
-        deadline.min(Instant::now() + self.policy.timeout / 2)
+        deadline.min(Instant::now() + tuning::one_try(self.policy.timeout))
     }
 
     /// Follows redirects and tries again. `attempt` gets the server, and whether an `ASK` led there.
@@ -215,7 +238,8 @@ impl Router {
         let mut sent = pin!(sent);
         let mut first_look = true;
         loop {
-            if let Ok(answer) = tokio::time::timeout_at(limit.min(Instant::now() + LOOK_AROUND).into(), &mut sent).await
+            if let Ok(answer) =
+                tokio::time::timeout_at(limit.min(Instant::now() + tuning::LOOK_AROUND).into(), &mut sent).await
             {
                 return answer;
             }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::fault::Fault;
+use crate::tuning::BACK_OFF;
 
 /// Sleeps before another try, longer each time; `false` if the deadline leaves no room for one.
 pub(crate) async fn back_off(pause: &mut Duration, deadline: Instant) -> bool {
@@ -12,7 +13,7 @@ pub(crate) async fn back_off(pause: &mut Duration, deadline: Instant) -> bool {
     if !pause.is_zero() {
         tokio::time::sleep(pause.mul_f32(0.5 + fastrand::f32())).await;
     }
-    *pause = (*pause * 2).clamp(Duration::from_millis(2), Duration::from_millis(64));
+    *pause = (*pause * 2).clamp(BACK_OFF.0, BACK_OFF.1);
     true
 }
 

@@ -6,8 +6,6 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use futures_util::future::select_ok;
-use redis::io::tcp::socket2::{SockRef, TcpKeepalive};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
@@ -60,15 +58,13 @@ impl Tls {
         Ok(Tls(TlsConnector::from(Arc::new(client))))
     }
 
-    pub(super) async fn connect(
+    pub(super) async fn secure(
         &self,
         host: &str,
-        port: u16,
-        keepalive: &TcpKeepalive,
+        stream: TcpStream,
+        server: &str,
     ) -> Result<TlsStream<TcpStream>, Fault> {
-        let server = format!("{host}:{port}");
-        let stream = tcp(host, port, keepalive).await.map_err(|cause| Fault::Refused(format!("{server}: {cause}")))?;
-        self.handshake(host, stream).await.map_err(|cause| explain(&cause, &server))
+        self.handshake(host, stream).await.map_err(|cause| explain(&cause, server))
     }
 
     async fn handshake(&self, host: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
@@ -80,19 +76,6 @@ impl Tls {
         while stream.read_u8().await? != b'\n' {}
         Ok(stream)
     }
-}
-
-/// Tries all of the host's addresses at once, so that one that hangs holds up no other.
-async fn tcp(host: &str, port: u16, keepalive: &TcpKeepalive) -> io::Result<TcpStream> {
-    let addresses = tokio::net::lookup_host((host, port)).await?;
-    let attempts: Vec<_> = addresses.map(|address| Box::pin(TcpStream::connect(address))).collect();
-    if attempts.is_empty() {
-        return Err(io::Error::other("the host has no address"));
-    }
-    let (stream, _) = select_ok(attempts).await?;
-    stream.set_nodelay(true)?;
-    SockRef::from(&stream).set_tcp_keepalive(keepalive)?;
-    Ok(stream)
 }
 
 fn explain(cause: &io::Error, server: &str) -> Fault {

@@ -11,11 +11,9 @@ use super::discover::{self, Shard};
 use super::endpoint::{self, Access, Layout};
 use super::fault::Fault;
 use super::node::Node;
-use crate::{RedisConfig, lock};
+use crate::{RedisConfig, lock, tuning};
 
 const LAST_SLOT: u16 = 16383;
-/// While in use, the Sentinels are asked this often, so that a deposed primary is left.
-const RECHECK: Duration = Duration::from_millis(500);
 
 enum Source {
     Single(Arc<Node>),
@@ -71,7 +69,7 @@ impl Topology {
         }
         let slot = if self.is_cluster() { slot(key) } else { 0 };
         let mut view = lock(&self.view);
-        if !self.is_cluster() && view.checked.is_some_and(|at| at.elapsed() > RECHECK) {
+        if !self.is_cluster() && view.checked.is_some_and(|at| at.elapsed() > tuning::ASK_SENTINELS) {
             view.checked = Some(Instant::now());
             self.refresh_soon(None);
         }
@@ -105,7 +103,7 @@ impl Topology {
     pub(super) fn refresh_soon(self: &Arc<Self>, hint: Option<Address>) {
         if self.single().is_none()
             && let Ok(mut began) = self.refreshing.clone().try_lock_owned()
-            && began.is_none_or(|began| began.elapsed() > Duration::from_millis(50))
+            && began.is_none_or(|began| began.elapsed() > tuning::BETWEEN_SEARCHES)
         {
             *began = Some(Instant::now());
             let this = self.clone();
@@ -119,7 +117,7 @@ impl Topology {
     }
 
     pub(super) async fn refresh(&self, hint: Option<Address>) -> Result<(), Fault> {
-        let limit = self.timeout.mul_f32(0.4);
+        let limit = tuning::search(self.timeout);
         let shards = match &self.source {
             Source::Single(_) => return Ok(()),
             Source::Sentinel { master, sentinels } => {

@@ -22,19 +22,15 @@ use super::fault::Fault;
 use super::reply::read;
 use super::request::Request;
 use super::timing::within;
-use crate::{error, lock};
+use crate::{error, lock, tuning};
 
 type Connection = Object<Dialer>;
-
-const TRUSTED_FOR: Duration = Duration::from_secs(1);
-/// How long writes wait for the kept connection before they take another from the pool.
-const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Commands that run once after each group of writes.
 pub(crate) type Checks = Arc<[Request]>;
 
 pub(crate) struct Written {
-    /// The script's answer. If it is 1, the write is confirmed.
+    /// The script's answer. Unless it is 0, the write is confirmed.
     pub(crate) answer: Value,
     /// Then, the answers to the checks.
     pub(crate) checks: Arc<[Value]>,
@@ -44,6 +40,7 @@ struct Write {
     request: Arc<Request>,
     asking: bool,
     checks: Checks,
+    answer: Value,
     done: oneshot::Sender<Result<Written, Fault>>,
 }
 
@@ -55,17 +52,17 @@ pub(super) struct Writer {
     kept_answered: Mutex<Option<Instant>>,
     /// Whoever adds the first starts a task that sends them all.
     queue: Mutex<Vec<Write>>,
-    confirmer: Confirmer,
+    pub(super) confirmer: Confirmer,
 }
 
 impl Writer {
     pub(super) fn new(dialer: Dialer, timeout: Duration) -> Result<Arc<Self>> {
         let server = dialer.name.clone();
         let pool = Pool::builder(dialer)
-            .max_size(4)
+            .max_size(tuning::WRITE_CONNECTIONS)
             .runtime(Runtime::Tokio1)
-            .recycle_timeout(Some(timeout / 10))
-            .create_timeout(Some(timeout / 2))
+            .recycle_timeout(Some(tuning::suspect(timeout)))
+            .create_timeout(Some(tuning::one_try(timeout)))
             .build()
             .map_err(|cause| error!(Unexpected, "no Redis pool: {cause}"))?;
         let confirmer = Confirmer::new(server.clone());
@@ -79,10 +76,6 @@ impl Writer {
         }))
     }
 
-    pub(super) fn replica_trouble(&self) -> Option<String> {
-        self.confirmer.trouble()
-    }
-
     /// For when another connection to the server has failed. Whatever broke that one has most
     /// likely broken these, and finding out would cost the next write a timeout for each.
     pub(super) fn close_idle(&self) {
@@ -94,11 +87,11 @@ impl Writer {
     /// Makes the kept connection ready, in the background.
     pub(super) fn prepare(self: &Arc<Self>, policy: Policy) {
         // Renewed early, so that it is still trusted when the write comes.
-        if !self.kept_answered_within(TRUSTED_FOR / 2)
+        if !self.kept_answered_within(tuning::WRITE_CONNECTION_TRUSTED / 2)
             && let Ok(mut kept) = self.kept.clone().try_lock_owned()
         {
             let this = self.clone();
-            tokio::spawn(tokio::time::timeout(policy.timeout / 2, async move {
+            tokio::spawn(tokio::time::timeout(tuning::one_try(policy.timeout), async move {
                 drop(kept.take());
                 if let Ok(mut connection) = this.borrow().await {
                     this.confirmer.learn(&mut connection, policy).await;
@@ -108,7 +101,7 @@ impl Writer {
         }
     }
 
-    /// Runs a script that answers 1 if it wrote. That answer comes only once the write is confirmed.
+    /// Runs a script that answers 0 if it wrote nothing. Any other answer comes only once the write is confirmed.
     pub(super) async fn write(
         self: &Arc<Self>,
         request: Arc<Request>,
@@ -123,7 +116,7 @@ impl Writer {
             if queue.first().is_some_and(|first| first.done.is_closed()) {
                 queue.retain(|write| !write.done.is_closed());
             }
-            queue.push(Write { request, asking, checks, done });
+            queue.push(Write { request, asking, checks, answer: Value::Nil, done });
             if queue.len() == 1 {
                 tokio::spawn(self.clone().flush(policy));
             }
@@ -148,8 +141,11 @@ impl Writer {
     }
 
     async fn flush(self: Arc<Self>, policy: Policy) {
-        let mut kept = tokio::time::timeout(PATIENCE.min(policy.timeout / 10), self.kept.lock()).await.ok();
-        let trusted = kept.as_mut().and_then(|kept| kept.take()).filter(|_| self.kept_answered_within(TRUSTED_FOR));
+        let mut kept = tokio::time::timeout(tuning::wait_to_share(policy.timeout), self.kept.lock()).await.ok();
+        let trusted = kept
+            .as_mut()
+            .and_then(|kept| kept.take())
+            .filter(|_| self.kept_answered_within(tuning::WRITE_CONNECTION_TRUSTED));
         let connection = match trusted {
             Some(connection) => Ok(connection),
             None => self.borrow().await,
@@ -170,7 +166,7 @@ impl Writer {
             Err(fault) => Err(fault),
         };
         for write in writes {
-            let _ = write.done.send(checks.clone().map(|checks| Written { answer: Value::Int(1), checks }));
+            let _ = write.done.send(checks.clone().map(|checks| Written { answer: write.answer, checks }));
         }
     }
 
@@ -181,7 +177,7 @@ impl Writer {
         writes: &mut Vec<Write>,
         policy: Policy,
     ) -> Result<Arc<[Value]>, Fault> {
-        let (server, deadline) = (&self.server, Instant::now() + policy.timeout.mul_f32(0.8));
+        let (server, deadline) = (&self.server, Instant::now() + tuning::confirmation(policy.timeout));
         let checks =
             writes.iter().map(|write| write.checks.clone()).max_by_key(|checks| checks.len()).unwrap_or_default();
         let mut pipeline = pipeline_of(writes, &checks);
@@ -192,12 +188,13 @@ impl Writer {
                 .await
                 .map_err(|cause| Fault::of(&cause, server))
         };
-        let mut answers = within(policy.timeout / 2 + waits.longest(policy), server, sent).await?.into_iter();
+        let mut answers =
+            within(tuning::one_try(policy.timeout) + waits.longest(policy), server, sent).await?.into_iter();
 
         let mut demoted = None;
         for write in std::mem::take(writes) {
             match read(Ok(answers.nth(usize::from(write.asking)).unwrap_or_default()), server) {
-                Ok(Value::Int(1)) => writes.push(write),
+                Ok(answer) if answer != Value::Int(0) => writes.push(Write { answer, ..write }),
                 other => {
                     if let Err(Fault::Refused(why)) = &other {
                         demoted = Some(Fault::Refused(why.clone())).filter(|_| why.contains("READONLY"));

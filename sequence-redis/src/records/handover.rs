@@ -8,8 +8,9 @@ use sequence_core::{ErrorKind, Result, Store};
 
 use super::rows::{Rows, identity_key};
 use crate::names::{earliest_expiry, latest_expiry};
-use crate::net::{Checks, Info, Request};
+use crate::net::{Checks, Request};
 use crate::scripts::RELEASE;
+use crate::{scan, tuning};
 
 /// The `owner` of a counter that gives `DataLost` until it is raised.
 const LOST: i64 = -1;
@@ -19,19 +20,17 @@ const LOST: i64 = -1;
 /// It has to scan all of Redis, other programs' keys included. So it notes its place after each
 /// page, and a process that ends meanwhile leaves only the rest to the next.
 pub(super) async fn copy_all(rows: &Rows, ledger: &dyn Store) -> Result<()> {
-    // A cursor means nothing to a server that has restarted or failed over.
-    let servers = replication_ids(rows).await;
-    let noted = rows.binding_field("copy_from").await?;
-    let resume = noted.as_deref().and_then(|noted| noted.strip_prefix(servers.as_deref()?)).map(str::to_owned);
+    let mut resume = rows.binding_field("copy_from").await?;
+    if !scan::can_resume(&rows.router, resume.as_deref()).await? {
+        resume = None;
+    }
     if resume.is_none() && rows.read(&identity_key()).await?.row.is_some() {
         block_outdated_periods(rows, ledger).await?;
     }
     let mut query = whole_store(resume);
     let note = |field, value: &str| Request::new("HSET").arg(&rows.names.binding).arg(field).arg(value);
     while visit_page(rows, &mut query, |entry| copy(ledger, entry.key, entry.record)).await? {
-        if let Some((servers, cursor)) = servers.as_ref().zip(query.cursor.as_ref()) {
-            rows.on_binding(note("copy_from", &format!("{servers}{cursor}"))).await?;
-        }
+        rows.on_binding(note("copy_from", query.cursor.as_deref().unwrap_or_default())).await?;
     }
     let identity = rows.names.of(&identity_key());
     rows.router.call(&identity, &Request::new("DEL").arg(&identity), rows.router.deadline()).await?;
@@ -43,9 +42,11 @@ pub(super) async fn copy_all(rows: &Rows, ledger: &dyn Store) -> Result<()> {
 async fn block_outdated_periods(rows: &Rows, ledger: &dyn Store) -> Result<()> {
     let now = rows.now_millis().await?.unwrap_or_default();
     let block = |Entry { key, record, .. }| async move {
-        if key.kind().is_counter() && record.owner >= 0 && is_dropped(rows, &key, now).await? {
+        if key.kind().is_counter() && is_dropped(rows, &key, now).await? {
+            let blocked =
+                if record.owner < 0 { record.clone() } else { Record::new(LOST, record.high, record.high, "") };
             // A swap that loses has met a `raise`.
-            ledger.compare_and_swap(&key, Some(&record), &Record::new(LOST, record.high, record.high, "")).await?;
+            ledger.compare_and_swap(&key, Some(&record), &blocked).await?;
         }
         Ok(())
     };
@@ -68,30 +69,21 @@ pub(super) async fn copy_one(rows: &Rows, ledger: &dyn Store, key: &Key) -> Resu
     }
 }
 
-/// It never lowers a mark, and leaves any other record that the ledger has as it is.
+/// It never lowers a mark. Any other record that the ledger has is written again as it is, since it may be an
+/// earlier try's that was never confirmed.
 async fn copy(ledger: &dyn Store, key: Key, record: Record) -> Result<()> {
     let has_marks = key.kind().is_counter() || key.kind() == Kind::Lease;
     loop {
-        let old = ledger.get(&key).await?;
-        if old.as_ref().is_some_and(|old| !has_marks || old.high >= record.high) {
-            return Ok(());
-        }
-        let mut new = handed_over(key.kind(), &record);
-        if let Some(blocked) = old.as_ref().filter(|old| old.owner < 0) {
-            (new.owner, new.base) = (blocked.owner, blocked.base);
-        }
+        let (old, ours) = (ledger.get(&key).await?, handed_over(key.kind(), &record));
+        let new = match &old {
+            Some(old) if !has_marks || old.high >= record.high => old.clone(),
+            Some(blocked) if blocked.owner < 0 => Record::new(blocked.owner, blocked.base, ours.high, ours.label),
+            _ => ours,
+        };
         if ledger.compare_and_swap(&key, old.as_ref(), &new).await? {
             return Ok(());
         }
     }
-}
-
-/// Those of all primaries, each followed by a space; `None` if one hides it.
-async fn replication_ids(rows: &Rows) -> Option<String> {
-    let (primaries, request) = (rows.router.primaries(), Request::new("INFO").arg("replication"));
-    let infos = try_join_all(primaries.iter().map(|node| rows.router.ask(node, &request))).await.ok()?;
-    let id = |info| Some(format!("{} ", Info::read(info).get("master_replid")?));
-    infos.into_iter().map(id).collect()
 }
 
 /// Hands the namespace back from ledger `id` to Redis, with that ledger's rows if it is at hand.
@@ -126,7 +118,8 @@ pub(super) async fn release(rows: &Rows, id: &str, ledger: Option<&dyn Store>) -
         tracing::warn!(id, "the ledger is released unread; `raise` any counter that Redis itself had lost");
     }
     rows.on_binding(Request::new("HSET").arg(key).arg("released").arg(id)).await?;
-    rows.on_binding(Request::new("HDEL").arg(key).arg("ledger").arg("copied")).await.map(drop)
+    rows.on_binding(Request::new("HDEL").arg(key).arg("ledger").arg("copied")).await?;
+    rows.confirm_binding().await
 }
 
 /// A draw that the ledger never answered leaves a hash with only the ledger's id, which would refuse every other.
@@ -156,7 +149,7 @@ fn handed_over(kind: Kind, record: &Record) -> Record {
 
 fn whole_store(cursor: Option<String>) -> Query {
     let mut query = Query::default();
-    (query.limit, query.cursor) = (10_000, cursor);
+    (query.limit, query.cursor) = (tuning::HANDOVER_PAGE, cursor);
     query
 }
 
@@ -173,7 +166,7 @@ where
 {
     let (mut page, identity) = (store.scan(query).await?, identity_key());
     page.entries.retain(|entry| entry.key != identity);
-    stream::iter(page.entries).map(Ok).try_for_each_concurrent(1000, visit).await?;
+    stream::iter(page.entries).map(Ok).try_for_each_concurrent(tuning::HANDOVER_AT_ONCE, visit).await?;
     query.cursor = page.next;
     Ok(query.cursor.is_some())
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use sequence_core::store::Key;
+use futures_util::future::try_join;
+use sequence_core::store::{Key, Kind};
 use sequence_core::{Context, Error, Result, Store};
 
 use super::handover;
 use super::ledger::{self, Ledger};
 use super::rows::Rows;
 use crate::names::{self, Names};
-use crate::net::Router;
+use crate::net::{Router, SLOW_SYNCS};
 use crate::{RedisConfig, error};
 
 #[derive(Clone)]
@@ -101,13 +102,20 @@ impl Records {
         }
     }
 
-    /// Makes sure of a record that was read and not written by this call.
-    pub(crate) async fn confirm(&self, key: &Key) -> Result<()> {
+    /// Makes sure of a module's rule and spelling, before a block or a raise of its `counter` rests on them. They may
+    /// be an earlier try's, which nothing confirmed. Only on a cluster is that not settled by the counter's own write.
+    pub(crate) async fn confirm_module(&self, counter: &Key) -> Result<()> {
         let Records::Redis(rows) = self else { return Ok(()) };
-        // It may be an earlier try's, which no replica confirmed. Writing it again does.
-        while let Some(row) = rows.get(key).await?
-            && !rows.compare_and_swap(key, Some(&row), &row).await?
-        {}
+        let confirm = async |key: Key| {
+            while let Some(row) = rows.get(&key).await?
+                && !rows.compare_and_swap(&key, Some(&row), &row).await?
+            {}
+            Ok::<_, Error>(())
+        };
+        if rows.router.is_cluster() && counter.kind() == Kind::Serial {
+            let spelling = Key::new(Kind::Meta, &counter.name().to_ascii_lowercase(), "spelling");
+            Box::pin(try_join(confirm(Key::new(Kind::Rule, counter.name(), "")), confirm(spelling))).await?;
+        }
         Ok(())
     }
 
@@ -117,6 +125,9 @@ impl Records {
             Records::Ledger(_) => "Redis or its ledger",
             Records::Redis(rows) => match rows.router.replica_trouble(&rows.names.of(key)) {
                 Some(trouble) => return error!(Unavailable, "Redis is unavailable ({trouble})"),
+                None if rows.router.syncs_each_second(&rows.names.of(key)) => {
+                    return error!(Unavailable, "Redis did not answer within sequence.timeout: {SLOW_SYNCS}");
+                }
                 None => "Redis or its replicas",
             },
         };

@@ -15,7 +15,7 @@ use tokio::task::{AbortHandle, JoinHandle};
 use super::handover;
 use super::rows::{Rows, identity_key};
 use crate::net::Request;
-use crate::{error, lock};
+use crate::{error, lock, tuning};
 
 /// As a [`Store`] it is the ledger, with errors that say so, and with all that Redis recorded before it came.
 pub(crate) struct Ledger {
@@ -64,7 +64,7 @@ impl Ledger {
             next_check,
         });
         if let Some(copy) = ledger.bind().await?
-            && tokio::time::timeout(context.timeout() / 4, copy).await.is_err()
+            && tokio::time::timeout(tuning::side_step(context.timeout()), copy).await.is_err()
         {
             tracing::warn!(
                 "Redis's own records are still being copied to the ledger; a flush before that ends loses idle counters"
@@ -108,6 +108,10 @@ impl Ledger {
         }
         // Redis has an identity only if it ran alone. Periods that it has dropped are in no ledger.
         if self.rows.read(&identity_key()).await?.row.is_some() {
+            // A replica that lacks the binding would, once promoted, let processes without the ledger count on.
+            let confirmed = self.rows.confirm_binding().await;
+            confirmed
+                .map_err(|error| error.context("Redis has run alone, and its replicas must learn of the ledger"))?;
             in_ledger(Identity::take_over(&*self.store, &self.clock).await)?;
         } else if binding.is_new {
             // Every write of Redis's own leaves a binding, so there is nothing to scan for.
@@ -164,6 +168,10 @@ impl Store for Ledger {
 
     async fn now_millis(&self) -> Result<Option<i64>> {
         in_ledger(self.store.now_millis().await)
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        in_ledger(self.store.check_ready().await)
     }
 
     async fn doctor(&self) -> Result<Vec<Finding>> {

@@ -1,13 +1,15 @@
 //! Records kept in Redis itself: the ledger of a Redis that has none.
 
+use std::sync::{Arc, Once};
+
 use futures_util::future::{try_join, try_join_all};
 use redis::Value;
 use sequence_core::report::Query;
 use sequence_core::store::{Entry, Identity, Key, Kind, Page, Record};
-use sequence_core::{Result, Store, async_trait};
+use sequence_core::{ErrorKind, Result, Store, async_trait};
 
 use super::binding::{Binding, mismatch};
-use crate::names::{Names, latest_expiry};
+use crate::names::{FORMAT, Names, latest_expiry};
 use crate::net::{Checks, Request, Router, decode};
 use crate::scan;
 use crate::scripts::SWAP;
@@ -20,6 +22,7 @@ pub(crate) struct Rows {
     pin: Option<i64>,
     /// What is read after each write: the binding, and the identity. Empty on a cluster, which may keep them elsewhere.
     checks: Checks,
+    told_of_ledger: Arc<Once>,
 }
 
 /// One hash: its own row, and the block that it serves from.
@@ -47,7 +50,7 @@ impl Rows {
         } else {
             [Binding::request(&names, ""), id_request(&names)].into()
         };
-        Self { router, names, pin, checks }
+        Self { router, names, pin, checks, told_of_ledger: Arc::new(Once::new()) }
     }
 
     /// See [`Binding::request`].
@@ -63,6 +66,21 @@ impl Rows {
         Ok(self.router.call(&self.names.binding, &request, self.router.deadline()).await?)
     }
 
+    /// Waits until the replicas and the disk have the binding as it stands, by writing its format again.
+    pub(super) async fn confirm_binding(&self) -> Result<()> {
+        let text = "return redis.call('HSET', KEYS[1], 'format', redis.call('HGET', KEYS[1], 'format') or ARGV[1]) + 1";
+        let request = Request::new("EVAL").arg(text).arg(1).arg(&self.names.binding).arg(FORMAT);
+        Ok(self.router.write(&self.names.binding, request, &Checks::default()).await.map(drop)?)
+    }
+
+    /// Refuses a namespace that has any ledger but `own`. It writes nothing.
+    pub(crate) async fn check_ledger(&self, own: &str) -> Result<()> {
+        self.binding_field("ledger")
+            .await?
+            .filter(|bound| bound != own)
+            .map_or(Ok(()), |bound| Err(mismatch(&bound, own)))
+    }
+
     /// Refuses a Redis that is not the one pinned. It writes nothing.
     pub(super) async fn check_pin(&self) -> Result<()> {
         let Some(pin) = self.pin else { return Ok(()) };
@@ -70,7 +88,7 @@ impl Rows {
         let found = decode(self.router.call(&name, &request, self.router.deadline()).await?)?;
         match Identity::check_pin(pin, found) {
             // A Redis that has got a ledger has no identity of its own, and is not empty.
-            Err(refusal) => Err(self.binding_field("ledger").await?.map_or(refusal, |bound| mismatch(&bound, ""))),
+            Err(refusal) => self.check_ledger("").await.and(Err(refusal)),
             Ok(()) => Ok(()),
         }
     }
@@ -136,7 +154,16 @@ impl Store for Rows {
     async fn get(&self, key: &Key) -> Result<Option<Record>> {
         // Every write begins with a read.
         self.router.expect_write(&self.names.of(key));
-        Ok(self.read(key).await?.row)
+        let row = self.read(key).await?.row;
+        if row.is_none() && *key == identity_key() {
+            // Redis gives its identity up when it gets a ledger. It has not been emptied.
+            self.check_ledger("").await.inspect_err(|error| {
+                if error.kind() == ErrorKind::Config {
+                    self.told_of_ledger.call_once(|| tracing::error!(%error, "Redis has been given a ledger"));
+                }
+            })?;
+        }
+        Ok(row)
     }
 
     async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool> {

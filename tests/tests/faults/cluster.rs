@@ -79,20 +79,3 @@ pub fn counter_and_neighbour(cluster: &Cluster) -> (String, Incr) {
     let incr = Incr::new(format!("{{{key}}}"));
     (key, incr)
 }
-
-/// The rule and the counter are on different shards, so the block's wait does not cover the rule.
-#[tokio::test]
-async fn a_first_rule_is_confirmed_by_the_replica_of_its_own_shard() {
-    let cluster = Cluster::start(3, 1);
-    let settings = sequence_config::Loader::new().set("sequence.redis.cluster.nodes", cluster.nodes());
-    let settings = settings.set("sequence.redis.min_replicas", 1).set("sequence.timeout", "3s");
-    let settings = settings.set("sequence.defaults.reset", "never").set("sequence.defaults.format", "{seq}");
-    let sequence = sequence_tests::eventually("the cluster", async || settings.clone().open().await.ok()).await;
-    let shard = |kind: &str, module: &str| cluster.primary_of(&format!("sequence:v1:{kind}:{module}:"));
-    let module =
-        (0..).map(|n| format!("M{n}")).find(|module| shard("rule", module) != shard("serial", module)).unwrap();
-
-    cluster.servers[(shard("rule", &module) + 3) % 6].unlink();
-    let error = sequence.generate(&module, "").await.unwrap_err();
-    assert!(error.to_string().contains("0 of 1 replicas confirmed"), "{error}");
-}

@@ -68,14 +68,45 @@ fn power_cut_during_a_background_save(set_up: SetUp) {
         if let Err(error) = old.draw(10_000) {
             assert!(can_wait && error.kind() == Unavailable, "{error}");
         }
-        redis.kill();
-        let synced = fs::read_to_string(redis.dir().join("disk-synced")).unwrap().parse().unwrap();
-        File::options().write(true).open(append_only_file(&redis)).unwrap().set_len(synced).unwrap();
-        redis.restart();
+        cut_power(&mut redis);
 
         assert_eq!(claims_safe, set_up == SetUp::Ledger || skips_syncs == "no");
         assert_outcome(&trial, claims_safe, can_wait);
     }
+}
+
+/// Some versions answer `WAITAOF` before the sync, if the last one was less than a second ago.
+#[test]
+fn power_cut_under_everysec() {
+    let mut redis = Redis::builder().config("appendonly yes").config("appendfsync everysec").test_disk().start();
+    let trial = Trial::on(SetUp::Alone, redis.url()).patient();
+    let old = trial.client();
+    let claims_safe = doctor_says_safe(&old);
+    wait_until("a sync", || redis.dir().join("disk-synced").exists());
+    for _ in 0..2 {
+        old.draw(10_000).unwrap();
+    }
+    cut_power(&mut redis);
+    assert_outcome(&trial, claims_safe, redis.has_command("WAITAOF"));
+}
+
+/// A module's first call waits for two syncs, which may take two seconds.
+#[test]
+fn a_call_that_runs_out_of_time_under_everysec_says_so() {
+    let redis = Redis::with(&["appendonly yes", "appendfsync everysec"]);
+    let trial = Trial::on(SetUp::Alone, redis.url()).with("timeout", "2s").with("modules.APPLY.start", 5);
+    match trial.client().draw(1) {
+        Ok(first) => assert_eq!(first, 5),
+        Err(error) => assert!(error.to_string().contains("appendfsync everysec"), "{error}"),
+    }
+}
+
+/// Restarts it with only what had been synced.
+fn cut_power(redis: &mut Redis) {
+    redis.kill();
+    let synced = fs::read_to_string(redis.dir().join("disk-synced")).unwrap().parse().unwrap();
+    File::options().write(true).open(append_only_file(redis)).unwrap().set_len(synced).unwrap();
+    redis.restart();
 }
 
 fn doctor_says_safe(client: &Client) -> bool {

@@ -34,4 +34,6 @@ mod rule_change;
 mod runtimes;
 mod sentinel;
 mod trial;
+mod unconfirmed;
 mod uncovered;
+mod unrecognised;

@@ -295,3 +295,20 @@ async fn beside_java_a_stranger_counts_only_in_the_keys_of_serials() {
     assert_eq!(sequence.next_value("orders").await.unwrap(), 42);
     assert_eq!([java_serial(&redis), apply(&sequence).await], [serial(1), serial(2)]);
 }
+
+/// Above Java's 100, hex would print 65 to 99 again.
+#[tokio::test]
+async fn a_module_that_is_not_decimal_does_not_go_on_from_java() {
+    for (setting, value) in [("alphabet", "hex"), ("scramble", "true")] {
+        let redis = Redis::start();
+        let settings = alone(&redis).set(format!("sequence.modules.APPLY.{setting}"), value);
+        let settings = settings.set("sequence.scramble_key", "3f9a1c0e7b5d2846a0c4e8f1937b6d25");
+        redis.run(&["SET", KEY, "100"]);
+        refused(settings.clone().set("sequence.redis.keys", "java").open().await, ErrorKind::Config, "Java nodes");
+        let sequence = open(settings).await;
+        refused(sequence.peek("APPLY", "GJJ").await, ErrorKind::Config, "decimal");
+        refused(sequence.generate("APPLY", "GJJ").await, ErrorKind::Config, "decimal");
+        redis.run(&["DEL", KEY]);
+        sequence.generate("APPLY", "GJJ").await.unwrap();
+    }
+}

@@ -5,8 +5,10 @@ mod connecting;
 mod gaps;
 mod java;
 mod ledger;
+mod listing;
 mod operating;
 mod permissions;
+mod readiness;
 mod servers;
 mod stored;
 

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use sequence_core::Target;
-use sequence_tests::{Cluster, Events, Proxy, Sentinel, Twemproxy, Verdict, wait_until};
+use sequence_tests::{Cluster, Events, Proxy, Sentinel, Twemproxy, Verdict, eventually, wait_until};
 
 use super::*;
 
@@ -151,6 +152,23 @@ async fn connections_that_a_firewall_forgot_cost_no_call() {
     has_forgotten.store(true, Ordering::SeqCst);
     let failures: Vec<_> = futures_util::future::join_all(calls).await.into_iter().flatten().collect();
     assert!(failures.is_empty(), "{failures:#?}");
+}
+
+/// The caller gives up before any limit of ours is reached.
+#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+async fn connections_that_a_firewall_forgot_are_replaced_for_an_impatient_caller() {
+    let redis = Redis::start();
+    let proxy = Proxy::start(redis.port());
+    let has_forgotten = firewall(&proxy);
+    let sequence = open(at(proxy.redis_url()).set("sequence.timeout", "3s")).await;
+    let call = async || tokio::time::timeout(Duration::from_millis(500), sequence.next_value("k")).await.ok()?.ok();
+    for _ in 0..200 {
+        call().await;
+    }
+    has_forgotten.store(true, Ordering::SeqCst);
+    for _ in 0..200 {
+        eventually("a number", &call).await;
+    }
 }
 
 #[cfg(target_os = "linux")]
