@@ -58,6 +58,8 @@ mod server;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod tables;
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+mod tuning;
 
 #[doc(inline)]
 pub use crate::gapless::Gapless;

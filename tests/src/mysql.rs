@@ -12,10 +12,14 @@ use tempfile::TempDir;
 
 use crate::port::Port;
 use crate::process::{self, Process, Stop};
+use crate::wait_until;
 
 /// `admin` gets the server's default way to log in, which on MySQL is `caching_sha2_password`.
 const SET_UP: &str = "SET sql_log_bin = 0; CREATE DATABASE shop; CREATE USER admin IDENTIFIED BY 'secret';
-    GRANT ALL ON shop.* TO admin; GRANT PROCESS ON *.* TO admin";
+    GRANT ALL ON shop.* TO admin; GRANT PROCESS, REPLICATION CLIENT ON *.* TO admin";
+
+/// For MariaDB, which has them built in, and for MySQL.
+const SEMISYNC_PLUGINS: [&str; 2] = ["--loose-none", "--plugin-load=semisync_source.so;semisync_replica.so"];
 
 /// A running server with the database `shop`, and the user `admin` who may do anything in it.
 #[derive(Debug)]
@@ -53,6 +57,90 @@ impl Mysql {
         server.restart();
         server.run(None, SET_UP).unwrap();
         server
+    }
+
+    /// Starts a server with a synced binary log, which replicas can follow.
+    pub fn source() -> Self {
+        Self::with(&[
+            "--log-bin=binlog",
+            "--sync-binlog=1",
+            "--server-id=1",
+            SEMISYNC_PLUGINS[!Self::is_mariadb() as usize],
+        ])
+    }
+
+    /// Starts a replica of this [`source`](Self::source). It takes writes, as replicas do by default.
+    pub fn replica(&self) -> Self {
+        let replica = Self::with(&["--server-id=2", SEMISYNC_PLUGINS[!Self::is_mariadb() as usize]]);
+        self.sql("CREATE USER copier; GRANT REPLICATION SLAVE ON *.* TO copier");
+        replica.sql(&in_dialect(&format!(
+            "SET GLOBAL rpl_semi_sync_replica_enabled = 1;
+             CHANGE REPLICATION SOURCE TO source_host = '127.0.0.1', source_port = {}, source_user = 'copier',
+                 source_ssl = 0;
+             START REPLICA",
+            self.port()
+        )));
+        let followers = "SELECT count(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'";
+        wait_until("the replica to connect", || self.sql(followers) == "1");
+        replica
+    }
+
+    /// Sets `rpl_semi_sync_source_<setting>` on a [`source`](Self::source), such as `enabled = 1`.
+    pub fn semisync(&self, settings: &[&str]) {
+        for setting in settings {
+            self.sql(&in_dialect(&format!("SET GLOBAL rpl_semi_sync_source_{setting}")));
+        }
+    }
+
+    /// Makes the commits of this source wait a day for `replica`, at `AFTER_SYNC` or `AFTER_COMMIT`.
+    pub fn wait_for(&self, replica: &Mysql, point: &str) {
+        self.semisync(&["timeout = 86400000", &format!("wait_point = {point}"), "enabled = 1"]);
+        replica.sql("STOP REPLICA; START REPLICA");
+        let clients = in_dialect("SHOW STATUS LIKE 'rpl_semi_sync_source_clients'");
+        wait_until("a semisynchronous replica", || self.sql(&clients).ends_with("|1"));
+    }
+
+    /// Makes this replica a primary, once it has applied all that it received.
+    pub fn promote(&self) {
+        self.sql("STOP REPLICA IO_THREAD");
+        let done = "SELECT count(*) FROM information_schema.processlist WHERE state LIKE '%has read all relay log%'";
+        wait_until("the relay log to be applied", || self.sql(done) == "1");
+        self.sql("STOP REPLICA; RESET REPLICA ALL; SET GLOBAL read_only = 0");
+    }
+
+    /// Starts a Galera cluster of two MariaDB nodes, with the library that `TEST_GALERA_PROVIDER` names.
+    pub fn galera() -> [Self; 2] {
+        let provider = std::env::var("TEST_GALERA_PROVIDER").expect("run scripts/test-galera");
+        let ports = [(); 2].map(|()| [(); 2].map(|()| Port::reserve()));
+        let join = |node: &mut Self, ports: &[Port; 2], others: &str| {
+            let [port, catch_up] = ports.each_ref().map(Port::number);
+            node.options = vec![
+                "--wsrep-on=ON".to_owned(),
+                "--binlog-format=ROW".to_owned(),
+                "--innodb-autoinc-lock-mode=2".to_owned(),
+                "--wsrep-sst-method=skip".to_owned(),
+                format!("--wsrep-provider={provider}"),
+                format!("--wsrep-cluster-address=gcomm://{others}"),
+                format!("--wsrep-node-address=127.0.0.1:{port}"),
+                format!(
+                    "--wsrep-provider-options=gmcast.listen_addr=tcp://127.0.0.1:{port};\
+                     ist.recv_addr=127.0.0.1:{catch_up};gcache.size=16M"
+                ),
+            ];
+            node.restart();
+            wait_until("the node to join", || node.sql("SHOW STATUS LIKE 'wsrep_ready'").ends_with("ON"));
+        };
+        let [mut first, mut second] = [Self::start(), Self::start()];
+        join(&mut first, &ports[0], "");
+        // A node that starts from a copy of the other's files has nothing to fetch.
+        first.process.take().unwrap().end(Signal::TERM);
+        second.kill();
+        let [from, to] = [&first, &second].map(|node| node.dir.path().join("data"));
+        fs::remove_dir_all(&to).unwrap();
+        assert!(Command::new("cp").arg("-pR").args([from, to]).status().unwrap().success());
+        join(&mut first, &ports[0], "");
+        join(&mut second, &ports[1], &format!("127.0.0.1:{}", ports[0][0].number()));
+        [first, second]
     }
 
     /// Whether the tests run on MariaDB, rather than on MySQL.
@@ -149,6 +237,14 @@ impl Mysql {
             command.arg("--user=root");
         }
         command
+    }
+}
+
+/// Turns MySQL's words for replication into MariaDB's, where that is the server.
+fn in_dialect(sql: &str) -> String {
+    match Mysql::is_mariadb() {
+        true => sql.replace("REPLICATION SOURCE", "MASTER").replace("source_", "master_").replace("_replica", "_slave"),
+        false => sql.to_owned(),
     }
 }
 

@@ -34,6 +34,7 @@ pub enum Verdict {
 }
 
 type Judge = Arc<dyn Fn(Direction, &[u8]) -> Verdict + Send + Sync>;
+type Editor = Arc<dyn Fn(Direction, &mut Vec<u8>) + Send + Sync>;
 
 /// Forwards its own port to another loopback port. It runs on threads of its own, so it needs no runtime.
 ///
@@ -56,6 +57,7 @@ struct State {
     links: HashMap<usize, Arc<Link>>,
     accepted: usize,
     recording: Option<Vec<Vec<u8>>>,
+    editor: Option<Editor>,
     stopped: bool,
 }
 
@@ -72,6 +74,7 @@ struct Link {
     client: TcpStream,
     server: TcpStream,
     lose_reply: AtomicBool,
+    forgotten: AtomicBool,
 }
 
 impl Proxy {
@@ -115,6 +118,11 @@ impl Proxy {
     /// Closes the open connections. New ones work.
     pub fn cut(&self) {
         self.shared.state().links.drain().for_each(|(_, link)| link.close());
+    }
+
+    /// Loses all further bytes of the open connections without a sign, as a firewall does. New ones work.
+    pub fn forget_connections(&self) {
+        self.shared.state().links.values().for_each(|link| link.forgotten.store(true, Ordering::SeqCst));
     }
 
     /// Closes the open connections, and each new one.
@@ -163,6 +171,21 @@ impl Proxy {
         self.set(Fault::Judge(Arc::new(judge)));
     }
 
+    /// Lets `editor` change the bytes of each read, as a proxy that speaks the protocol may. It is not a fault.
+    pub fn edit(&self, editor: impl Fn(Direction, &mut Vec<u8>) + Send + Sync + 'static) {
+        self.shared.state().editor = Some(Arc::new(editor));
+    }
+
+    /// Replaces text in replies with other text of the same length.
+    pub fn replace_in_replies(&self, old: &str, new: &str) {
+        let (old, new) = (old.as_bytes().to_vec(), new.as_bytes().to_vec());
+        self.edit(move |direction, bytes| {
+            if let (Direction::Reply, Some(at)) = (direction, bytes.windows(old.len()).position(|text| text == old)) {
+                bytes[at..at + old.len()].copy_from_slice(&new);
+            }
+        });
+    }
+
     /// Ends the fault in force.
     pub fn heal(&self) {
         self.set(Fault::None);
@@ -208,7 +231,7 @@ impl Shared {
         let target = self.state().target;
         let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, target)) else { return };
         let _ = (client.set_nodelay(true), server.set_nodelay(true));
-        let link = Arc::new(Link { client, server, lose_reply: AtomicBool::new(false) });
+        let link = Arc::new(Link { client, server, lose_reply: false.into(), forgotten: false.into() });
 
         let mut state = self.state();
         if matches!(state.fault, Fault::Refuse) {
@@ -235,11 +258,13 @@ impl Shared {
         let mut buffer = vec![0; 64 * 1024];
         let mut silent = false;
         while let Ok(length @ 1..) = from.read(&mut buffer) {
-            let bytes = &buffer[..length];
+            let (mut bytes, editor) = (buffer[..length].to_vec(), self.state().editor.clone());
+            editor.iter().for_each(|edit| edit(direction, &mut bytes));
+            silent |= link.forgotten.load(Ordering::SeqCst);
             if direction == Direction::Reply && link.lose_reply.load(Ordering::SeqCst) {
                 return;
             }
-            match if silent { Verdict::Swallow } else { self.judge(direction, bytes) } {
+            match if silent { Verdict::Swallow } else { self.judge(direction, &bytes) } {
                 Verdict::Pass => {}
                 Verdict::Cut => return,
                 Verdict::Swallow => {
@@ -251,9 +276,9 @@ impl Shared {
             if direction == Direction::Request
                 && let Some(recording) = &mut self.state().recording
             {
-                recording.push(bytes.to_vec());
+                recording.push(bytes.clone());
             }
-            if to.write_all(bytes).is_err() {
+            if to.write_all(&bytes).is_err() {
                 return;
             }
         }

@@ -33,7 +33,7 @@ impl Default for MysqlConfig {
             url: Secret::default(),
             username: None,
             password: None,
-            pool_size: 8,
+            pool_size: crate::tuning::POOL_SIZE,
             ca_file: None,
             cert_file: None,
             key_file: None,

@@ -8,6 +8,7 @@ use sequence_core::report::Finding;
 use sequence_core::store::{Key, Page, Record};
 use sequence_core::{Result, async_trait};
 
+use super::closed::ClosedSessions;
 use super::failure::{column, only};
 use super::session::Session;
 use super::statements::{self, Statements};
@@ -20,13 +21,32 @@ pub(super) struct MysqlConnection {
     pub(super) session: Session,
     pub(super) sql: Arc<Statements>,
     pub(super) security: Security,
+    pub(super) has_other_hosts: bool,
+    pub(super) closed: Arc<ClosedSessions>,
+}
+
+impl Drop for MysqlConnection {
+    fn drop(&mut self) {
+        self.closed.add(&self.session);
+    }
 }
 
 impl MysqlConnection {
+    /// Commits the changes together. Unless it `waits`, it passes over the rows that are locked.
+    async fn transact(&mut self, changes: &[&Change], waits: bool) -> Attempt<Vec<Outcome>> {
+        let outcomes = self.lock_and_commit(changes, waits).await;
+        // After these the connection is used again, and the server may have undone only the last statement.
+        if let Err(Failure { effect: Effect::Conflict | Effect::LockTimeout, .. }) = outcomes {
+            let rolled_back = self.session.run(statements::ROLLBACK.to_owned()).await;
+            rolled_back.map_err(|failure| Failure { effect: Effect::Nothing, ..failure })?;
+        }
+        outcomes
+    }
+
     /// Two round trips: one locks and reads the rows, and one writes what core decided on them.
-    async fn transact(&mut self, changes: &[&Change]) -> Attempt<Vec<Outcome>> {
+    async fn lock_and_commit(&mut self, changes: &[&Change], waits: bool) -> Attempt<Vec<Outcome>> {
         let keys: Vec<_> = changes.iter().map(|change| change.key()).collect();
-        let locking = self.session.run(self.sql.lock(&keys, !self.session.logs_statements)).await;
+        let locking = self.session.run(self.sql.lock(&keys, !self.session.logs_statements, waits)).await;
         let found = locking.map_err(|failure| match failure.effect {
             Effect::Unknown => Failure { effect: Effect::Nothing, ..failure },
             _ => failure,
@@ -45,6 +65,12 @@ impl MysqlConnection {
                 None => Outcome::Refused,
                 Some(new) => {
                     let high = new.high;
+                    // A write that changes nothing is not logged, and waits for no disk or replica. So the row is
+                    // changed and changed back.
+                    if old == Some(&new) {
+                        let label = if new.label.is_empty() { "confirming" } else { "" };
+                        updates.push((change.key(), Record::new(new.owner, new.base, high, label)));
+                    }
                     if old.is_some() { &mut updates } else { &mut inserts }.push((change.key(), new));
                     Outcome::Written { high }
                 }
@@ -61,7 +87,7 @@ impl MysqlConnection {
 impl Connection for MysqlConnection {
     async fn prepare(&mut self, if_missing: IfMissing) -> Attempt<()> {
         schema::prepare(&mut self.session, if_missing).await?;
-        doctor::warn_of_dangers(&mut self.session, self.security).await;
+        doctor::warn_of_dangers(&mut self.session, self.has_other_hosts).await;
         Ok(())
     }
 
@@ -74,14 +100,14 @@ impl Connection for MysqlConnection {
     async fn write_one(&mut self, change: &Change) -> Attempt<Outcome> {
         let (statement, high) = match change {
             Change::Draw(draw) => (self.sql.draw(draw, change.may_create()), None),
-            // The server counts no row as changed by this swap, whether or not it matches.
-            Change::Swap { old, new, .. } if old.as_ref() == Some(new) => {
-                return Ok(self.write_many(&[change]).await?[0]);
+            Change::Swap { key, old, new } if old.as_ref() != Some(new) => {
+                (self.sql.swap(key, old.as_ref(), new), Some(new.high))
             }
-            Change::Swap { key, old, new } => (self.sql.swap(key, old.as_ref(), new), Some(new.high)),
+            // These may leave the row as it is, and no single statement then confirms it.
+            Change::Swap { .. } | Change::Raise { .. } => return Ok(self.transact(&[change], true).await?[0]),
         };
         let response = self.session.run(statement).await?;
-        Ok(if response.changed > 0 {
+        Ok(if response.changed > 0 && response.noted >= 0 {
             Outcome::Written { high: high.unwrap_or(response.noted) }
         } else {
             Outcome::Refused
@@ -89,13 +115,11 @@ impl Connection for MysqlConnection {
     }
 
     async fn write_many(&mut self, changes: &[&Change]) -> Attempt<Vec<Outcome>> {
-        let outcomes = self.transact(changes).await;
-        // After these the connection is used again, and the server may have undone only the last statement.
-        if let Err(Failure { effect: Effect::Conflict | Effect::LockTimeout, .. }) = outcomes {
-            let rolled_back = self.session.run(statements::ROLLBACK.to_owned()).await;
-            rolled_back.map_err(|failure| Failure { effect: Effect::Nothing, ..failure })?;
-        }
-        outcomes
+        self.transact(changes, false).await
+    }
+
+    async fn probe(&mut self, row: u64) -> Attempt<()> {
+        self.session.run(Statements::probe(row)).await.map(drop)
     }
 
     async fn scan(&mut self, window: &Window) -> Attempt<Page> {
@@ -108,15 +132,12 @@ impl Connection for MysqlConnection {
     }
 
     async fn examine(&mut self) -> Attempt<Vec<Finding>> {
-        doctor::examine(&mut self.session, self.security).await
+        doctor::examine(&mut self.session, self.security, self.has_other_hosts).await
     }
 
     fn is_closed(&self) -> bool {
         self.session.is_closed()
     }
-
-    /// The session's own limits end whatever the server is still waiting for.
-    async fn abandon(self: Box<Self>) {}
 }
 
 /// The record to write, or `None` if the change is refused.
@@ -127,6 +148,11 @@ fn decide(change: &Change, old: Option<&Record>) -> Option<Record> {
             plan.answer.ok().and(plan.write)
         }
         Change::Swap { old: expected, new, .. } => (expected.as_ref() == old).then(|| new.clone()),
+        Change::Raise { number, .. } => match old {
+            Some(old) if old.owner < 0 => None,
+            Some(old) if old.high >= *number => Some(old.clone()),
+            _ => Some(Record::new(0, 0, *number, "")),
+        },
     }
 }
 

@@ -6,8 +6,10 @@ use std::time::Duration;
 use mysql_async::{Conn, OptsBuilder};
 use sequence_core::{Context, Result, async_trait};
 
+use super::closed::ClosedSessions;
 use super::config::MysqlConfig;
 use super::connection::MysqlConnection;
+use super::replication::refuse_replica;
 use super::session::Session;
 use super::statements::Statements;
 #[cfg(feature = "tls")]
@@ -16,7 +18,8 @@ use super::url::{Host, Target};
 use crate::server::{Attempt, Connection, Driver, Security};
 
 pub(super) struct MysqlDriver {
-    hosts: Vec<Host>,
+    hosts: Vec<(Host, Arc<ClosedSessions>)>,
+    pool_size: usize,
     #[cfg(feature = "tls")]
     tls: Tls,
     security: Security,
@@ -33,7 +36,8 @@ impl MysqlDriver {
         Ok(Self {
             #[cfg(feature = "tls")]
             tls: Tls::new(&target)?,
-            hosts: target.hosts,
+            hosts: target.hosts.into_iter().map(|host| (host, Arc::default())).collect(),
+            pool_size: config.pool_size,
             security: target.security,
             sql: Arc::new(Statements::new(context.namespace(), timeout)),
             timeout,
@@ -56,11 +60,17 @@ impl Driver for MysqlDriver {
     }
 
     fn hosts(&self) -> Vec<String> {
-        self.hosts.iter().map(|host| host.name.clone()).collect()
+        self.hosts.iter().map(|(host, _)| host.name.clone()).collect()
     }
 
-    async fn connect(&self, host: usize) -> Attempt<Box<dyn Connection>> {
-        let session = Session::start(self.dial(&self.hosts[host].options).await?, self.timeout).await?;
-        Ok(Box::new(MysqlConnection { session, sql: self.sql.clone(), security: self.security }))
+    async fn connect(&self, index: usize) -> Attempt<Box<dyn Connection>> {
+        let ((host, closed), has_other_hosts) = (&self.hosts[index], self.hosts.len() > 1);
+        let mut session = Session::start(self.dial(&host.options).await?, self.timeout).await?;
+        closed.check_fewer_than(self.pool_size, &mut session).await?;
+        if has_other_hosts {
+            refuse_replica(&mut session, index == 0).await?;
+        }
+        let (sql, closed) = (self.sql.clone(), closed.clone());
+        Ok(Box::new(MysqlConnection { session, sql, security: self.security, has_other_hosts, closed }))
     }
 }

@@ -49,6 +49,9 @@ fn by_code(code: u16) -> (ErrorKind, Effect, &'static str) {
             "the user needs SELECT on sequence_schema, and SELECT, INSERT and UPDATE on sequence_records; \
              to make the tables, have an administrator run sql/mysql-1.sql from the sequence-sql crate",
         ),
+        1227 => (Config, Effect::Nothing, "grant the user that privilege"),
+        // `offline_mode`; and a router or proxy that can't reach the server, or has lost it.
+        3032 | 2002 | 2003 | 2006 | 2013 | 9001 => (Unavailable, Effect::Unknown, "check that it is up and online"),
         1153 => (Config, Effect::Nothing, "set max_allowed_packet to 8M or more"),
         1146 => (
             DataLost,
@@ -56,7 +59,10 @@ fn by_code(code: u16) -> (ErrorKind, Effect, &'static str) {
             "it was dropped, or renamed by a newer release; restore it, or upgrade this process",
         ),
         // Out of disk, memory, threads or connections; not ready or shutting down; interrupted or disconnected.
-        1021
+        3
+        | 1021
+        | 1026
+        | 1030
         | 1037
         | 1038
         | 1040

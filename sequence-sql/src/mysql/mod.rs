@@ -2,11 +2,13 @@
 //!
 //! Each connection sets up its own session, so the server's `sql_mode`, isolation level and `autocommit` don't matter.
 
+mod closed;
 mod config;
 mod connection;
 mod doctor;
 mod driver;
 mod failure;
+mod replication;
 mod schema;
 mod session;
 mod statements;

@@ -9,9 +9,13 @@ use std::time::Duration;
 use sequence_core::store::{Draw, Key, Record};
 
 use crate::paging::{Position, Window};
+use crate::tuning;
 
 const COLUMNS: &str = "name, kind, period, owner, base, high, label";
 const INSERT: &str = "INSERT INTO sequence_records (namespace, name, kind, period, owner, base, high, label) VALUES";
+/// Leaves `high` as it is, and gives -1 to `LAST_INSERT_ID`. The count of rows can't tell an upsert's refusal from its
+/// insert, since a proxy may ask for the rows found in place of those changed.
+const REFUSE: &str = "IF(LAST_INSERT_ID(-1), high, high)";
 
 pub(super) const ENGINE: &str =
     "SELECT engine FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'sequence_records'";
@@ -27,7 +31,7 @@ pub(super) struct Statements {
 
 impl Statements {
     pub(super) fn new(namespace: &str, timeout: Duration) -> Self {
-        Self { namespace: Hex(namespace).to_string(), patience: timeout.as_secs() + 1 }
+        Self { namespace: Hex(namespace).to_string(), patience: tuning::server_patience_seconds(timeout) }
     }
 
     pub(super) fn read(&self, keys: &[&Key]) -> String {
@@ -46,7 +50,7 @@ impl Statements {
         )
     }
 
-    /// Changes no row if it refuses. Otherwise it gives the new `high` to `LAST_INSERT_ID`.
+    /// Gives the new `high` to `LAST_INSERT_ID`. To refuse, it finds no row, or does as [`REFUSE`] says.
     pub(super) fn draw(&self, draw: &Draw, may_create: bool) -> String {
         let Draw { key, floor, count, .. } = draw;
         let fits = format!("owner >= 0 AND high BETWEEN {} AND {}", draw.seen.unwrap_or(i64::MIN), draw.limit - count);
@@ -61,21 +65,24 @@ impl Statements {
         format!(
             "{INSERT} ({}, {}, 0, 0, LAST_INSERT_ID({}), '') ON DUPLICATE KEY UPDATE
              owner = IF({fits}, 0, owner), base = IF({fits}, 0, base), label = IF({fits}, '', label),
-             high = IF({fits}, {high}, high)",
+             high = IF({fits}, {high}, {REFUSE})",
             self.namespace,
             address(key),
             floor + count
         )
     }
 
-    /// Changes no row if it refuses, or if `new` equals `old`.
+    /// Refuses as [`draw`](Self::draw) does. `new` must differ from `old`.
     pub(super) fn swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> String {
         let Some(old) = old else {
-            return format!("{} ON DUPLICATE KEY UPDATE high = high", self.insert(&[(key, new.clone())]));
+            return format!(
+                "DO LAST_INSERT_ID(0); {} ON DUPLICATE KEY UPDATE high = {REFUSE}",
+                self.insert(&[(key, new.clone())])
+            );
         };
         let Record { owner, base, high, label, .. } = new;
         format!(
-            "UPDATE sequence_records SET owner = {owner}, base = {base}, high = {high}, label = {}
+            "DO LAST_INSERT_ID(0); UPDATE sequence_records SET owner = {owner}, base = {base}, high = {high}, label = {}
              WHERE {} AND (owner, base, high, label) = ({})",
             Hex(label),
             self.row_of(key),
@@ -83,20 +90,26 @@ impl Statements {
         )
     }
 
+    pub(super) fn probe(row: u64) -> String {
+        format!("{INSERT} (X'', '{row}', 'probe', X'', 0, 0, 0, X'') ON DUPLICATE KEY UPDATE high = 1 - high")
+    }
+
     /// Begins a transaction, with three queries: the rows that it could lock, the keys of all that exist, and [`ENGINE`].
     ///
     /// Reading uncommitted rows shows those that others are inserting, so that no insert of ours waits for them.
     /// Nothing is ever computed from a row that is not locked.
-    pub(super) fn lock(&self, keys: &[&Key], may_read_uncommitted: bool) -> String {
+    pub(super) fn lock(&self, keys: &[&Key], may_read_uncommitted: bool, waits: bool) -> String {
         let (rows, patience) = (self.rows_of(keys), self.patience);
         let level = if may_read_uncommitted { "READ UNCOMMITTED" } else { "REPEATABLE READ" };
+        let if_locked = if waits { "" } else { "SKIP LOCKED" };
         format!(
             "SET wait_timeout = {patience}; SET TRANSACTION ISOLATION LEVEL {level}; START TRANSACTION;
-             SELECT {COLUMNS} {rows} FOR UPDATE SKIP LOCKED; SELECT name, kind, period {rows}; {ENGINE}"
+             SELECT {COLUMNS} {rows} FOR UPDATE {if_locked}; SELECT name, kind, period {rows}; {ENGINE}"
         )
     }
 
     /// Ends the transaction of [`lock`](Self::lock). It fails if one of the `new` rows has appeared since.
+    /// A locked row that is named twice is written twice, in order.
     pub(super) fn commit(&self, locked: &[(&Key, Record)], new: &[(&Key, Record)]) -> String {
         let mut sql = String::new();
         if !new.is_empty() {

@@ -36,7 +36,7 @@ impl Default for PostgresConfig {
             username: None,
             password: None,
             schema: crate::tables::DEFAULT_SCHEMA.to_owned(),
-            pool_size: 8,
+            pool_size: crate::tuning::POOL_SIZE,
             ca_file: None,
             cert_file: None,
             key_file: None,

@@ -4,7 +4,6 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
 
 use sequence_core::async_trait;
 use sequence_core::report::Finding;
@@ -20,9 +19,7 @@ use crate::common::error;
 use crate::paging::{Position, Window};
 use crate::server::{Attempt, Change, Connection, Outcome, Security};
 use crate::tables::IfMissing;
-
-/// How long to try to tell the server that nobody waits for a statement.
-const CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
+use crate::tuning::CANCEL_TIMEOUT;
 
 #[cfg(feature = "tls")]
 pub(super) type Connector = tokio_postgres_rustls::MakeRustlsConnect;
@@ -37,10 +34,11 @@ pub(super) struct Common {
     pub(super) sql: Statements,
     pub(super) connector: Connector,
     pub(super) security: Security,
+    pub(super) has_several_hosts: bool,
 }
 
 pub(super) struct PostgresConnection {
-    client: Client,
+    pub(super) client: Client,
     common: Arc<Common>,
     /// Whether a commit's wait for standbys was cancelled. The server then reports
     /// success, with only a warning, though a failover would lose the commit.
@@ -119,6 +117,10 @@ impl Connection for PostgresConnection {
                 }
                 self.commit(if change.may_create() { &sql.insert } else { &sql.swap }, &params).await?
             }
+            Change::Raise { number, .. } => {
+                params.push((number, Type::INT8));
+                self.commit(&sql.raise, &params).await?
+            }
         };
         Ok(match rows.first() {
             Some(row) => Outcome::Written { high: column(row, 0)? },
@@ -130,12 +132,13 @@ impl Connection for PostgresConnection {
         let [names, kinds, periods] = key_arrays(&each(changes, |change| change.key()));
         let (least, most): (Vec<_>, Vec<_>) = changes.iter().map(|change| bounds(change)).unzip();
         let old = each(changes, |change| match change {
-            Change::Draw(_) => None,
+            Change::Draw(_) | Change::Raise { .. } => None,
             Change::Swap { old, .. } => old.as_ref(),
         });
         let new = each(changes, |change| match change {
-            Change::Draw(draw) => (Record::new(0, 0, draw.floor, ""), draw.count),
-            Change::Swap { new, .. } => (new.clone(), 0),
+            Change::Draw(draw) => (Record::new(0, 0, draw.floor, ""), Some(draw.count)),
+            Change::Raise { number, .. } => (Record::new(0, 0, *number, ""), Some(0)),
+            Change::Swap { new, .. } => (new.clone(), None),
         });
         let params: [Param<'_>; 15] = [
             (&self.common.namespace, Type::TEXT),
@@ -162,6 +165,10 @@ impl Connection for PostgresConnection {
         self.commit(&self.common.sql.write_many, &params).await?.iter().map(outcome).collect()
     }
 
+    async fn probe(&mut self, row: u64) -> Attempt<()> {
+        self.commit(&self.common.sql.probe, &[(&row.to_string(), Type::TEXT)]).await.map(drop)
+    }
+
     async fn scan(&mut self, window: &Window) -> Attempt<Page> {
         let (Position { name, kind, period }, limit) = (&window.after, window.rows());
         let mut params: Vec<Param<'_>> =
@@ -183,7 +190,8 @@ impl Connection for PostgresConnection {
     }
 
     async fn examine(&mut self) -> Attempt<Vec<Finding>> {
-        doctor::examine(&self.client, &self.common.sql.records, self.common.security).await
+        doctor::examine(&self.client, &self.common.sql.records, self.common.security, self.common.has_several_hosts)
+            .await
     }
 
     fn is_closed(&self) -> bool {
@@ -205,6 +213,7 @@ fn bounds(change: &Change) -> (i64, i64) {
     match change {
         Change::Draw(Draw { seen, limit, count, .. }) => (seen.unwrap_or(i64::MIN), limit - count),
         Change::Swap { old, .. } => old.as_ref().map_or((0, 0), |old| (old.high, old.high)),
+        Change::Raise { .. } => (i64::MIN, i64::MAX),
     }
 }
 

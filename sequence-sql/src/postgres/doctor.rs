@@ -5,9 +5,13 @@ use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use super::failure::{self, column, only};
-use crate::server::{Attempt, Security};
+use crate::server::{Attempt, Security, findings};
 
-/// Logical subscribers are no standbys. `sync_state` is null for a role outside `pg_monitor`.
+/// The major versions on which the fault tests have passed.
+const TESTED: [&str; 4] = ["15", "16", "17", "18"];
+
+/// Logical subscribers are no standbys. A standby that is away may have left its slot. `sync_state` is null for a role
+/// outside `pg_monitor`. Services with a storage or failover of their own show in the names of their settings.
 const FACTS: &str = "
     WITH standbys AS (
         SELECT sync_state FROM pg_stat_replication AS r
@@ -18,27 +22,53 @@ const FACTS: &str = "
            current_setting('full_page_writes')::boolean,
            (SELECT relpersistence = 'p' FROM pg_class WHERE oid = $1::regclass),
            current_setting('synchronous_standby_names') <> '',
-           (SELECT count(*) FROM standbys),
-           (SELECT count(*) FROM standbys WHERE sync_state IN ('async', 'potential')),
+           array(SELECT coalesce(sync_state, 'hidden') FROM standbys),
+           EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT active) OR EXISTS (
+               SELECT FROM pg_publication_tables WHERE tablename = 'sequence_records'),
            array(SELECT p FROM unnest('{SELECT,INSERT,UPDATE}'::text[]) AS p WHERE NOT has_table_privilege($1, p)),
-           coalesce(inet_client_addr() <<= '127.0.0.0/8' OR inet_client_addr() = '::1', true)";
+           coalesce(inet_client_addr() <<= '127.0.0.0/8' OR inet_client_addr() = '::1', true),
+           current_setting('server_version'),
+           (SELECT min(name) FROM pg_settings
+            WHERE name ~ '^(alloydb|apg|aurora|azure|bdr|citus|cloudsql|neon|pgactive|polar|rds|spock|yb)[._]')";
 
-pub(super) async fn examine(client: &Client, table: &str, security: Security) -> Attempt<Vec<Finding>> {
+/// Whether logical replication writes another server's rows into the table. Such a server takes writes too.
+pub(super) async fn is_subscriber(client: &Client, table: &str) -> Attempt<bool> {
+    let sql = "SELECT EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = to_regclass($1))";
+    Ok(column(only(&client.query_typed(sql, &[(&table, Type::TEXT)]).await?)?, 0)?)
+}
+
+pub(super) async fn examine(
+    client: &Client,
+    table: &str,
+    security: Security,
+    has_other_hosts: bool,
+) -> Attempt<Vec<Finding>> {
     let rows = client.query_typed(FACTS, &[(&table, Type::TEXT)]).await?;
     let row = only(&rows)?;
     if column(row, 0)? {
         return Err(failure::standby());
     }
-    let mut findings = vec![
-        crash(table, column(row, 1)?, column(row, 2)?, column(row, 3)?),
-        failover(column(row, 4)?, column(row, 5)?, column(row, 6)?),
-        permissions(table, &column::<Vec<&str>>(row, 7)?),
-    ];
+    let failover = match is_subscriber(client, table).await? {
+        true => findings::writable_replica(),
+        false => failover(column(row, 4)?, &column::<Vec<&str>>(row, 5)?, column(row, 6)?, has_other_hosts),
+    };
+    let faults = [crash(table, column(row, 1)?, column(row, 2)?, column(row, 3)?), failover];
+    let mut findings = findings::unless_untested(untested(column(row, 9)?, column(row, 10)?), faults);
+    findings.push(permissions(table, &column::<Vec<&str>>(row, 7)?));
     if security < Security::Signed && !column(row, 8)? {
         let message = "the server is on another host, and its certificate is not checked";
         findings.push(Finding::warning("tls", message, "add sslmode=verify-full to sequence.postgres.url"));
     }
     Ok(findings)
+}
+
+/// PostgreSQL's own versions look like `15.18`, and a packager may add a remark in brackets.
+fn untested(version: &str, foreign_setting: Option<&str>) -> Option<String> {
+    let number = version.split(" (").next().and_then(|number| number.split_once('.'));
+    if !number.is_some_and(|(major, minor)| TESTED.contains(&major) && minor.parse::<u16>().is_ok()) {
+        return Some(format!("version {version}"));
+    }
+    foreign_setting.map(|setting| format!("a server that has the setting {setting}"))
 }
 
 fn crash(table: &str, fsync: bool, full_page_writes: bool, logged: bool) -> Finding {
@@ -57,26 +87,42 @@ fn crash(table: &str, fsync: bool, full_page_writes: bool, logged: bool) -> Find
             "set full_page_writes = on, unless the storage writes whole pages",
         )
     } else {
-        Finding::ok("crash", "fsync is on and commits are synchronous, so a crash or power cut repeats nothing")
+        Finding::ok("crash", "each commit is flushed to disk before its numbers are handed out")
     }
 }
 
-fn failover(synchronous: bool, standbys: i64, not_waited_for: i64) -> Finding {
-    match (synchronous, standbys, if synchronous { not_waited_for } else { standbys }) {
-        (false, 0, _) => Finding::ok("failover", "no standby is connected"),
-        (true, 0, _) => Finding::warning(
+/// `standbys` has the `sync_state` of each. `may_have_others` is for an unused slot, or a publication of the table.
+fn failover(synchronous: bool, standbys: &[&str], may_have_others: bool, has_other_hosts: bool) -> Finding {
+    let behind = standbys.iter().filter(|state| !synchronous || ["async", "potential"].contains(state)).count();
+    match standbys {
+        _ if behind > 0 => Finding::danger(
+            "failover",
+            format!(
+                "commits don't wait for {behind} of {} standbys; promoting such a one can repeat numbers",
+                standbys.len()
+            ),
+            "make commits wait for each standby that can be promoted, with synchronous_standby_names",
+        ),
+        _ if may_have_others => Finding::unknown(
+            "failover",
+            "an unused replication slot or a publication of sequence_records may feed a copy that lacks the latest commits",
+            "make sure that no such copy is ever promoted",
+        ),
+        [] if synchronous => Finding::warning(
             "failover",
             "commits wait for a synchronous standby, and none is connected",
             "start one; until then draws fail",
         ),
-        (_, _, 0) => Finding::ok(
+        [] => findings::no_replica(has_other_hosts),
+        _ if standbys.contains(&"hidden") => Finding::unknown(
             "failover",
-            "commits wait for synchronous_standby_names, so promoting the most advanced of those repeats nothing",
+            "this role can't see which standbys commits wait for",
+            "GRANT pg_monitor to it",
         ),
-        (_, _, behind) => Finding::danger(
+        ["quorum", _, ..] => findings::quorum(),
+        _ => Finding::ok(
             "failover",
-            format!("commits don't wait for {behind} of {standbys} standbys; promoting such a one can repeat numbers"),
-            "make commits wait for each standby that can be promoted, with synchronous_standby_names",
+            "commits wait for every standby that is connected, so promoting one repeats nothing",
         ),
     }
 }

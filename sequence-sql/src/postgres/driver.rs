@@ -8,10 +8,11 @@ use tokio_postgres::config::{LoadBalanceHosts, SslMode};
 
 use super::config::PostgresConfig;
 use super::connection::{Common, Connector, PostgresConnection};
-use super::failure;
 use super::statements::Statements;
 use super::url::{Host, Target};
-use crate::server::{Attempt, Connection, Driver};
+use super::{doctor, failure};
+use crate::server::{Attempt, Connection, Driver, replica};
+use crate::tuning;
 
 pub(super) struct PostgresDriver {
     hosts: Vec<Host>,
@@ -24,17 +25,19 @@ impl PostgresDriver {
         let mut target = Target::of(config, |name| std::env::var(name).ok())?;
         target.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         for Host { options, .. } in &mut target.hosts {
-            // One address of a host name must leave time for the next.
-            options.connect_timeout(options.get_connect_timeout().copied().unwrap_or(context.timeout() / 3));
+            options.connect_timeout(
+                options.get_connect_timeout().copied().unwrap_or(tuning::address_timeout(context.timeout())),
+            );
         }
         if target.hosts[0].options.get_load_balance_hosts() == LoadBalanceHosts::Random {
             let first = RandomState::new().hash_one(()) as usize % target.hosts.len();
             target.hosts.rotate_left(first);
         }
         let (namespace, connector) = (context.namespace().to_owned(), connector(&target)?);
+        let (security, has_several_hosts) = (target.security, target.hosts.len() > 1);
         Ok(Self {
             hosts: target.hosts,
-            common: Arc::new(Common { namespace, sql, connector, security: target.security }),
+            common: Arc::new(Common { namespace, sql, connector, security, has_several_hosts }),
         })
     }
 }
@@ -59,7 +62,11 @@ impl Driver for PostgresDriver {
             }
             connection => connection,
         };
-        Ok(Box::new(connection.map_err(|cause| failure::of_connecting(&cause))?))
+        let connection = connection.map_err(|cause| failure::of_connecting(&cause))?;
+        if self.common.has_several_hosts && doctor::is_subscriber(&connection.client, &self.common.sql.records).await? {
+            return Err(replica());
+        }
+        Ok(Box::new(connection))
     }
 }
 

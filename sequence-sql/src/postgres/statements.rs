@@ -6,6 +6,7 @@ use std::time::Duration;
 use sequence_core::Result;
 
 use crate::tables::quoted_schema;
+use crate::tuning::{self, BATCH_LOCK_WAIT};
 
 /// Makes this transaction's commit wait for the disk and for synchronous standbys, whatever
 /// the default, and warn us if that wait is cut short.
@@ -13,9 +14,6 @@ pub(super) const DURABLE: &str = "(SELECT set_config('client_min_messages', 'war
     CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true))";
 
 const KEY: &str = "namespace = $1 AND name = $2 AND kind = $3 AND period = $4";
-
-/// How long a batch waits for a lock that it can't pass over.
-const BATCH_LOCK_WAIT: Duration = Duration::from_millis(50);
 
 /// A statement on one row takes the key as `$1` to `$4`, and gives the new `high` if it wrote.
 pub(super) struct Statements {
@@ -34,7 +32,11 @@ pub(super) struct Statements {
     pub(super) draw: String,
     /// The same, for a counter that may have no row yet.
     pub(super) first_draw: String,
+    /// Takes the number.
+    pub(super) raise: String,
     pub(super) write_many: String,
+    /// Takes only the name of its row.
+    pub(super) probe: String,
 }
 
 impl Statements {
@@ -45,7 +47,7 @@ impl Statements {
         let read = |select: String| {
             format!("SELECT pg_is_in_recovery(), r.* FROM (SELECT) AS one LEFT JOIN ({select}) AS r ON true")
         };
-        let settings = settings_of_write((timeout / 4).clamp(Duration::from_millis(1), Duration::from_secs(1)));
+        let settings = settings_of_write(tuning::lone_lock_wait(timeout));
         let insert = format!("INSERT INTO {records} AS r (namespace, name, kind, period, owner, base, high, label)");
         let add = "SET owner = 0, base = 0, label = '', high = greatest(r.high, $5) + $6
                    WHERE r.owner >= 0 AND r.high BETWEEN $7 AND $8";
@@ -72,6 +74,18 @@ impl Statements {
             first_draw: format!(
                 "{insert} SELECT $1, $2, $3, $4, 0, 0, $5 + $6, '' WHERE {settings}
                  ON CONFLICT (namespace, name, kind, period) DO UPDATE {add} RETURNING high"
+            ),
+            raise: format!(
+                "{insert} SELECT $1, $2, $3, $4, 0, 0, $5, '' WHERE {settings}
+                 ON CONFLICT (namespace, name, kind, period) DO UPDATE SET high = greatest(r.high, $5),
+                     owner = CASE WHEN r.high >= $5 THEN r.owner ELSE 0 END,
+                     base = CASE WHEN r.high >= $5 THEN r.base ELSE 0 END,
+                     label = CASE WHEN r.high >= $5 THEN r.label ELSE '' END
+                 WHERE r.owner >= 0 RETURNING high"
+            ),
+            probe: format!(
+                "{insert} SELECT '', $1, 'probe', '', 0, 0, 0, '' WHERE {settings}
+                 ON CONFLICT (namespace, name, kind, period) DO UPDATE SET high = 1 - r.high"
             ),
             write_many: include_str!("write_many.sql")
                 .replace("{settings}", &settings_of_write(BATCH_LOCK_WAIT))

@@ -1,12 +1,16 @@
--- Draws from and swaps many rows, each named once, and gives each one's outcome in order.
+-- Draws from, raises and swaps many rows, each named once, and gives each one's outcome in order.
 --
 -- A row is written only while this statement holds its lock, and a row that someone else has locked is passed over.
 -- Only the insert of a new row can wait, and every process inserts in the same order, so none can deadlock.
 -- Each step finds its rows through the index, so the cost per row stays flat however large the table is.
 WITH planned AS (
-    SELECT w.place, w.name, w.kind, w.period, w.owner, w.base, w.label,
-           -- A draw has a count, and its floor in `high`.
-           CASE WHEN w.count > 0 AND r.high <= w.max_high THEN greatest(r.high, w.high) ELSE w.high END + w.count AS high,
+    SELECT w.place, w.name, w.kind, w.period,
+           -- A draw has a count, and its floor in `high`. A raise is a draw of 0, and keeps a row that is high enough.
+           CASE WHEN w.count = 0 AND r.high >= w.high THEN r.owner ELSE w.owner END AS owner,
+           CASE WHEN w.count = 0 AND r.high >= w.high THEN r.base ELSE w.base END AS base,
+           CASE WHEN w.count = 0 AND r.high >= w.high THEN r.label ELSE w.label END AS label,
+           CASE WHEN w.count >= 0 AND r.high <= w.max_high THEN greatest(r.high, w.high) ELSE w.high END
+               + coalesce(w.count, 0) AS high,
            CASE
                WHEN r.high IS NULL THEN CASE
                    WHEN (SELECT true FROM {records}
@@ -15,7 +19,7 @@ WITH planned AS (
                    ELSE 'refuse'
                END
                WHEN r.high NOT BETWEEN w.min_high AND w.max_high THEN 'refuse'
-               WHEN w.count > 0 AND r.owner >= 0 THEN 'update'
+               WHEN w.count >= 0 AND r.owner >= 0 THEN 'update'
                WHEN (r.owner, r.base, r.label) = (w.old_owner, w.old_base, w.old_label) THEN 'update'
                ELSE 'refuse'
            END AS action

@@ -34,6 +34,13 @@ pub(super) async fn read(pool: Arc<Pool>, calls: Vec<Read>, _in_flight: OwnedSem
     }
 }
 
+/// All who ask at the same time whether the server is ready share one write.
+pub(super) async fn probe(pool: Arc<Pool>, row: u64, calls: Vec<Call<(), ()>>, _in_flight: OwnedSemaphorePermit) {
+    let probed = pool.run(latest_deadline(&calls), &row, |connection, row| connection.probe(*row)).await;
+    let probed = probed.map(drop).map_err(|failure| failure.error);
+    calls.into_iter().for_each(|call| call.answer(probed.clone()));
+}
+
 /// A batch never waits for a locked row, so that the other rows go on. A lone write does wait, which is quicker and
 /// fairer on a counter that many processes share, but only with a permit from `may_wait`.
 pub(super) async fn write(

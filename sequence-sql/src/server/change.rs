@@ -9,12 +9,15 @@ pub(crate) enum Change {
     Draw(Draw),
     /// It is refused unless the row equals `old`.
     Swap { key: Key, old: Option<Record>, new: Record },
+    /// Lifts the counter to `number`. A row that stands there or higher is written as it is, which confirms it.
+    /// It is refused if the counter is blocked.
+    Raise { key: Key, number: i64 },
 }
 
 impl Change {
     pub(crate) fn key(&self) -> &Key {
         match self {
-            Change::Draw(Draw { key, .. }) | Change::Swap { key, .. } => key,
+            Change::Draw(Draw { key, .. }) | Change::Swap { key, .. } | Change::Raise { key, .. } => key,
         }
     }
 
@@ -23,6 +26,7 @@ impl Change {
         match self {
             Change::Draw(draw) => draw.seen.is_none_or(|seen| seen < 0),
             Change::Swap { old, .. } => old.is_none(),
+            Change::Raise { .. } => true,
         }
     }
 }

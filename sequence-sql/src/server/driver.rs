@@ -1,7 +1,5 @@
 //! What each kind of server must supply.
 
-use std::time::Duration;
-
 use sequence_core::async_trait;
 use sequence_core::report::Finding;
 use sequence_core::store::{Key, Page, Record};
@@ -10,9 +8,6 @@ use super::change::{Change, Outcome};
 use super::failure::Attempt;
 use crate::paging::Window;
 use crate::tables::IfMissing;
-
-/// How long a connection is silent before TCP probes it. The default, two hours, is long after firewalls forget it.
-pub(crate) const KEEPALIVE: Duration = Duration::from_secs(30);
 
 /// Where and how to connect.
 #[async_trait]
@@ -23,13 +18,13 @@ pub(crate) trait Driver: Send + Sync + 'static {
     /// Each host with its port, for messages. There is at least one.
     fn hosts(&self) -> Vec<String>;
 
-    /// Connects to the host at this index, and fails unless it takes writes.
+    /// Connects to the host at this index. It fails unless the host takes writes, and among several, is no replica.
     async fn connect(&self, host: usize) -> Attempt<Box<dyn Connection>>;
 }
 
 /// One connection, within one namespace. After a call is dropped half-way, only `abandon` follows.
 #[async_trait]
-pub(crate) trait Connection: Send {
+pub(crate) trait Connection: Send + 'static {
     /// Finds the tables or creates them, however many processes start at once.
     async fn prepare(&mut self, if_missing: IfMissing) -> Attempt<()>;
 
@@ -42,6 +37,9 @@ pub(crate) trait Connection: Send {
     /// Commits changes to different rows together, passing over the rows that are locked.
     async fn write_many(&mut self, changes: &[&Change]) -> Attempt<Vec<Outcome>>;
 
+    /// Commits a change to a row that means nothing. It lies in the empty namespace, which no user can have.
+    async fn probe(&mut self, row: u64) -> Attempt<()>;
+
     async fn scan(&mut self, window: &Window) -> Attempt<Page>;
 
     async fn now_millis(&mut self) -> Attempt<i64>;
@@ -52,7 +50,7 @@ pub(crate) trait Connection: Send {
     fn is_closed(&self) -> bool;
 
     /// Closes the connection while the server still owes an answer.
-    async fn abandon(self: Box<Self>);
+    async fn abandon(self: Box<Self>) {}
 }
 
 /// What a connection must have, weakest first.

@@ -29,6 +29,15 @@ pub(super) fn late() -> Error {
     error!(Unavailable, "no answer within sequence.timeout; check the server, its locks and its synchronous standbys")
 }
 
+/// For one of several hosts. Were it used while its primary is out of reach, both would give out the same numbers.
+pub(crate) fn replica() -> Failure {
+    error!(
+        Unavailable,
+        "the host that answered is a replica; bring its primary back, or promote it and end its replication"
+    )
+    .into()
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Failure { error, effect: Effect::Unknown }

@@ -4,12 +4,14 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::driver::{Connection, Driver};
 use super::failure::{Attempt, Failure};
 use crate::common::error;
+use crate::tuning;
 
 pub(super) struct Hosts {
     driver: Box<dyn Driver>,
@@ -23,10 +25,19 @@ pub(super) struct Hosts {
 impl Hosts {
     pub(super) fn new(driver: Box<dyn Driver>, timeout: Duration) -> Self {
         let count = driver.hosts().len();
-        Self { driver, count, current: AtomicUsize::new(0), head_start: timeout / (2 * count as u32) }
+        Self { driver, count, current: AtomicUsize::new(0), head_start: tuning::head_start(timeout, count) }
+    }
+}
+
+impl Manager for Hosts {
+    type Type = Box<dyn Connection>;
+    type Error = Failure;
+
+    async fn recycle(&self, connection: &mut Self::Type, _: &Metrics) -> RecycleResult<Failure> {
+        if connection.is_closed() { Err(RecycleError::message("closed")) } else { Ok(()) }
     }
 
-    pub(super) async fn connect(&self) -> Attempt<Box<dyn Connection>> {
+    async fn create(&self) -> Attempt<Box<dyn Connection>> {
         let first = self.current.load(Relaxed);
         let mut unasked = (0..self.count).map(|offset| (first + offset) % self.count);
         let mut asked = FuturesUnordered::new();

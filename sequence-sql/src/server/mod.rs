@@ -8,9 +8,9 @@ mod batch;
 #[cfg(feature = "tls")]
 pub(crate) mod certificates;
 mod change;
-mod connections;
 mod driver;
 mod failure;
+pub(crate) mod findings;
 mod hosts;
 mod pool;
 mod queue;
@@ -18,6 +18,7 @@ mod store;
 pub(crate) mod url;
 
 pub(crate) use self::change::{Change, Outcome};
-pub(crate) use self::driver::{Connection, Driver, KEEPALIVE, Security};
-pub(crate) use self::failure::{Attempt, Effect, Failure};
+pub(crate) use self::driver::{Connection, Driver, Security};
+pub(crate) use self::failure::{Attempt, Effect, Failure, replica};
 pub(crate) use self::store::{ServerStore, forward_store};
+pub(crate) use crate::tuning::KEEPALIVE;

@@ -1,19 +1,17 @@
 //! Runs requests on pooled connections, and tries again until a deadline.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use deadpool::managed::{self, Object, PoolError, QueueMode, WeakPool};
 use futures_util::future::BoxFuture;
 use sequence_core::{Error, Result};
 use tokio::time::{sleep, timeout_at};
 
-use super::connections::Connections;
 use super::driver::{Connection, Driver};
 use super::failure::{Attempt, Effect, Failure, late};
 use super::hosts::Hosts;
-
-const FIRST_PAUSE: Duration = Duration::from_millis(1);
-const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+use crate::common::error;
+use crate::tuning::{self, FIRST_PAUSE, LONGEST_PAUSE, SPARE_LIFETIME, SPARE_SWEEP};
 
 /// A call to one of [`Connection`]'s methods, with an argument of type `A`.
 pub(super) type Request<A, T> = for<'a> fn(&'a mut dyn Connection, &'a A) -> BoxFuture<'a, Attempt<T>>;
@@ -26,16 +24,20 @@ pub(super) struct Answer<T> {
 }
 
 pub(super) struct Pool {
-    connections: Arc<Connections>,
+    connections: managed::Pool<Hosts>,
     /// Such as `PostgreSQL at db:5432`.
     pub(super) name: String,
     timeout: Duration,
 }
 
 impl Pool {
-    pub(super) fn start(driver: Box<dyn Driver>, size: usize, timeout: Duration) -> Pool {
+    pub(super) fn start(driver: Box<dyn Driver>, size: usize, timeout: Duration) -> Result<Pool> {
         let name = format!("{} at {}", driver.product(), driver.hosts().join(","));
-        Pool { connections: Connections::start(Hosts::new(driver, timeout), size), name, timeout }
+        // Taking the latest connection first lets the others go unused.
+        let builder = managed::Pool::builder(Hosts::new(driver, timeout)).max_size(size).queue_mode(QueueMode::Lifo);
+        let connections = builder.build().map_err(|cause| error!(Unexpected, "{cause}"))?;
+        tokio::spawn(close_spare_ones(connections.weak()));
+        Ok(Pool { connections, name, timeout })
     }
 
     /// Tries once only, so that wrong settings fail at once.
@@ -83,23 +85,32 @@ impl Pool {
         argument: &A,
         request: Request<A, T>,
     ) -> Attempt<T> {
-        let taken = self.connections.take(deadline).await;
-        let mut pooled = taken.map_err(|failure| Failure { effect: Effect::Nothing, ..failure })?;
-        // A firewall may have dropped a connection that sat in the pool, without a sign. Leave time for a new one.
-        let deadline = if pooled.is_new() { deadline } else { deadline.min(Instant::now() + self.timeout / 2) };
-        let failure = match timeout_at(deadline.into(), request(pooled.connection.as_mut(), argument)).await {
+        let taken = match timeout_at(deadline.into(), self.connections.get()).await {
+            Ok(Ok(connection)) => Ok(connection),
+            Ok(Err(PoolError::Backend(failure))) => Err(failure.error),
+            Ok(Err(_)) => Err(error!(Closed, "this store has been closed; open a new one")),
+            Err(_) => Err(late()),
+        };
+        let mut connection = taken.map_err(|error| Failure { error, effect: Effect::Nothing })?;
+        let deadline = match Object::metrics(&connection).recycled {
+            Some(now) => deadline.min(now + tuning::longest_silence(self.timeout)),
+            None => deadline,
+        };
+        let failure = match timeout_at(deadline.into(), request(connection.as_mut().as_mut(), argument)).await {
             Ok(outcome @ (Ok(_) | Err(Failure { effect: Effect::Conflict | Effect::LockTimeout, .. }))) => {
-                self.connections.give_back(pooled);
                 return outcome;
             }
-            Ok(Err(failure)) => failure,
+            Ok(Err(failure)) => {
+                drop(Object::take(connection));
+                failure
+            }
             Err(_) => {
-                tokio::spawn(pooled.connection.abandon());
+                tokio::spawn(Object::take(connection).abandon());
                 late().into()
             }
         };
         // The idle connections likely lead to the same dead server.
-        self.connections.close_idle();
+        self.connections.retain(|_, _| false);
         Err(failure)
     }
 
@@ -109,5 +120,18 @@ impl Pool {
 
     pub(super) fn late(&self) -> Error {
         late().context(&self.name)
+    }
+}
+
+async fn close_spare_ones(connections: WeakPool<Hosts>) {
+    loop {
+        sleep(SPARE_SWEEP).await;
+        let Some(connections) = connections.upgrade().filter(|connections| !connections.is_closed()) else { return };
+        let mut open = connections.status().size;
+        connections.retain(|_, metrics| {
+            let is_spare = open > 1 && metrics.last_used() >= SPARE_LIFETIME;
+            open -= usize::from(is_spare);
+            !is_spare
+        });
     }
 }

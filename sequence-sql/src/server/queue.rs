@@ -12,9 +12,7 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::common::error;
-
-/// Calls per batch. It bounds the size of a statement, and how long its rows stay locked.
-const MAX_BATCH: usize = 1000;
+use crate::tuning::{FULL_BATCHES_FOR_ONE, MAX_BATCH};
 
 /// A request of type `Q` whose caller waits for an `A`.
 pub(super) struct Call<Q, A> {
@@ -41,10 +39,11 @@ impl<Q: Send + 'static, A: Send + 'static> Queue<Q, A> {
         send: impl Fn(Vec<Call<Q, A>>, OwnedSemaphorePermit) -> F + Send + 'static,
     ) -> Self {
         let (queue, mut waiting) = mpsc::unbounded_channel::<Call<Q, A>>();
-        let room = Arc::new(Semaphore::new(in_flight));
+        let room = Arc::new(Semaphore::new(in_flight * FULL_BATCHES_FOR_ONE as usize));
         tokio::spawn(async move {
             while let Some(first) = waiting.recv().await {
-                let Ok(permit) = room.clone().acquire_owned().await else { return };
+                let share = if waiting.len() >= MAX_BATCH { 1 } else { FULL_BATCHES_FOR_ONE };
+                let Ok(permit) = room.clone().acquire_many_owned(share).await else { return };
                 // Tasks that are ready to run may have calls to add.
                 tokio::task::yield_now().await;
                 let (mut batch, now) = (Vec::new(), Instant::now());

@@ -1,6 +1,7 @@
 //! The [`Store`] on any [`Driver`].
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,10 +19,7 @@ use super::queue::{Queue, ended};
 use crate::common::{deadline, error};
 use crate::paging::Window;
 use crate::tables::IfMissing;
-
-/// With two, one batch travels while the server works on the other.
-const BATCHES_IN_FLIGHT: usize = 2;
-const LONGEST_LOCK_PAUSE: Duration = Duration::from_millis(50);
+use crate::tuning::{self, BATCHES_IN_FLIGHT, PROBE_ROWS};
 
 pub(crate) struct ServerStore {
     pool: Arc<Pool>,
@@ -29,6 +27,7 @@ pub(crate) struct ServerStore {
     writes: Queue<Arc<Change>, Outcome>,
     /// Writes that found their row locked. They keep apart, so as never to hold up the others.
     locked_writes: Queue<Arc<Change>, Outcome>,
+    probes: Queue<(), ()>,
     timeout: Duration,
     background: Background,
 }
@@ -41,12 +40,11 @@ impl ServerStore {
         }
         let (timeout, if_missing, background) = (context.timeout(), IfMissing::of(context), context.background()?);
         let opening = background.clone().spawn(async move {
-            let pool = Arc::new(Pool::start(Box::new(driver), pool_size, timeout));
+            let pool = Arc::new(Pool::start(Box::new(driver), pool_size, timeout)?);
             pool.run_once(deadline(timeout), &if_missing, |connection, if_missing| connection.prepare(*if_missing))
                 .await?;
 
-            // However many rows are locked, half the connections stay free for the rest.
-            let may_wait = Arc::new(Semaphore::new(pool_size / 2));
+            let may_wait = Arc::new(Semaphore::new(tuning::lock_waiters(pool_size)));
             let write_queue = |in_flight| {
                 let (pool, may_wait) = (pool.clone(), may_wait.clone());
                 Queue::start(in_flight, pool.late(), move |calls, permit| {
@@ -58,7 +56,10 @@ impl ServerStore {
             let reads = Queue::start(BATCHES_IN_FLIGHT, pool.late(), move |calls, permit| {
                 batch::read(shared.clone(), calls, permit)
             });
-            Ok(Self { pool, reads, writes, locked_writes, timeout, background })
+            let (shared, row) = (pool.clone(), RandomState::new().hash_one(()) % PROBE_ROWS);
+            let probes =
+                Queue::start(1, pool.late(), move |calls, permit| batch::probe(shared.clone(), row, calls, permit));
+            Ok(Self { pool, reads, writes, locked_writes, probes, timeout, background })
         });
         opening.await.map_err(|_| ended())?
     }
@@ -71,8 +72,7 @@ impl ServerStore {
             match outcome {
                 Outcome::Written { high } => return Ok(Some(high)),
                 Outcome::Refused => return Ok(None),
-                // A lock that has lasted long is likely to last longer.
-                Outcome::Locked => tokio::time::sleep(LONGEST_LOCK_PAUSE.min(started.elapsed() / 16)).await,
+                Outcome::Locked => tokio::time::sleep(tuning::lock_pause(started.elapsed())).await,
             }
             outcome = match self.locked_writes.call(change.clone(), deadline).await {
                 Err(error) if Instant::now() >= deadline => {
@@ -92,6 +92,15 @@ impl ServerStore {
         }
         // It is more than an addition, so core decides it.
         draw.run(self).await
+    }
+
+    /// [`Store::raise`] under the row's lock, since a swap would keep losing to draws on a busy counter.
+    pub(crate) async fn raise_under_lock(&self, key: &Key, number: i64) -> Result<i64> {
+        match self.write(Change::Raise { key: key.clone(), number: number.max(-1) }, deadline(self.timeout)).await? {
+            Some(high) => Ok(high),
+            // The counter is blocked, so nobody draws from it, and core decides.
+            None => self.raise(key, number).await,
+        }
     }
 
     /// Runs a request that is too rare to be worth gathering.
@@ -123,6 +132,10 @@ impl Store for ServerStore {
 
     async fn now_millis(&self) -> Result<Option<i64>> {
         self.ask((), |connection, ()| connection.now_millis()).await.map(Some)
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        self.probes.call((), deadline(self.timeout)).await
     }
 
     async fn doctor(&self) -> Result<Vec<Finding>> {
@@ -166,6 +179,14 @@ macro_rules! forward_store {
 
                 async fn reserve(&self, draws: Vec<(Draw, Reply)>) {
                     self.0.reserve(draws).await;
+                }
+
+                async fn raise(&self, key: &Key, number: i64) -> Result<i64> {
+                    self.0.raise_under_lock(key, number).await
+                }
+
+                async fn check_ready(&self) -> Result<()> {
+                    self.0.check_ready().await
                 }
 
                 async fn scan(&self, query: &Query) -> Result<Page> {

@@ -4,6 +4,9 @@ mod clients;
 mod gapless;
 mod mysql;
 mod mysql_faults;
+mod mysql_galera;
+mod mysql_proxies;
+mod mysql_replicas;
 mod mysql_tls;
 mod postgres;
 mod postgres_faults;
@@ -16,7 +19,7 @@ mod sqlite;
 use std::fmt::Debug;
 use std::time::Duration;
 
-use sequence_core::report::Severity;
+use sequence_core::report::{Finding, Severity};
 use sequence_core::store::{Key, Kind};
 use sequence_core::{Context, ErrorKind, Open, Result, Sequence, Store};
 
@@ -44,11 +47,11 @@ fn assert_fails<T: Debug>(result: Result<T>, kind: ErrorKind, cause: &str) {
     assert!(error.kind() == kind && error.to_string().contains(cause), "wanted {kind:?} with {cause:?}, got {error:?}");
 }
 
-async fn severity(sequence: &Sequence, check: &str) -> Severity {
+async fn finding(sequence: &Sequence, check: &str) -> Finding {
     let findings = sequence.doctor().await.unwrap();
-    findings
-        .iter()
-        .find(|finding| finding.check == check)
-        .unwrap_or_else(|| panic!("no {check}: {findings:?}"))
-        .severity
+    findings.iter().find(|finding| finding.check == check).unwrap_or_else(|| panic!("no {check}: {findings:?}")).clone()
+}
+
+async fn severity(sequence: &Sequence, check: &str) -> Severity {
+    finding(sequence, check).await.severity
 }

@@ -19,6 +19,7 @@ impl Server for Mysql {
     const COUNT_CONNECTIONS: &str = "SELECT count(*) FROM information_schema.processlist WHERE user = 'admin'";
     const COUNT_LOCK_WAITS: &str =
         "SELECT count(*) FROM information_schema.processlist WHERE user = 'admin' AND command = 'Query'";
+    const COUNT_BUSY: &str = Self::COUNT_LOCK_WAITS;
     const COUNT_TABLES: &str = "SELECT count(*) FROM information_schema.tables WHERE table_schema = 'shop'";
 
     fn start() -> Self {
@@ -35,6 +36,11 @@ impl Server for Mysql {
 
     fn config(url: String) -> MysqlConfig {
         MysqlConfig::new(url)
+    }
+
+    fn with_pool_size(mut config: MysqlConfig, size: usize) -> MysqlConfig {
+        config.pool_size = size;
+        config
     }
 
     fn sql(&self, sql: &str) -> String {
@@ -176,6 +182,17 @@ async fn doctor_and_the_log_say_what_a_power_cut_would_lose() {
     let sequence = open(&server.url(), &patient()).await.unwrap();
     assert!(sequence.doctor().await.unwrap().iter().all(|finding| finding.severity < Severity::Danger));
     assert_eq!(events.warnings(), [""; 0]);
+    assert_eq!([severity(&sequence, "crash").await, severity(&sequence, "failover").await], [Severity::Ok; 2]);
+
+    server.sql("SET GLOBAL binlog_format = 'STATEMENT'");
+    let logged = server.sql("SHOW BINARY LOGS");
+    open(&server.url(), &patient()).await.unwrap().doctor().await.unwrap();
+    assert_eq!(server.sql("SHOW BINARY LOGS"), logged, "starting and examining should write nothing");
+    if !Mysql::is_mariadb() {
+        server.sql("ALTER INSTANCE DISABLE INNODB REDO_LOG");
+        assert_eq!(severity(&sequence, "crash").await, Severity::Danger);
+        server.sql("ALTER INSTANCE ENABLE INNODB REDO_LOG");
+    }
 
     server.sql("SET GLOBAL innodb_flush_log_at_trx_commit = 2, sync_binlog = 0");
     assert_eq!([severity(&sequence, "crash").await, severity(&sequence, "binlog").await], [Severity::Danger; 2]);

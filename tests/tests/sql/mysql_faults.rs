@@ -1,17 +1,16 @@
-//! Deadlocks, idle limits, lost commits, read-only servers and replicas.
+//! Deadlocks, idle limits, lost commits and read-only servers.
 
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use mysql_async::prelude::Queryable;
-use sequence_core::report::Severity;
 use sequence_core::store::Record;
 use sequence_core::{ErrorKind, Store};
-use sequence_tests::{Direction, Events, Mysql, Proxy, Verdict, eventually};
+use sequence_tests::{Direction, Mysql, Proxy, Verdict};
 
 use crate::mysql::open;
 use crate::servers::{Server, until_sql};
-use crate::{assert_fails, hasty, patient, severity, value_key};
+use crate::{assert_fails, hasty, patient, value_key};
 
 /// Two swaps that leave in one batch, whatever the thread is doing.
 async fn swap_both(store: &impl Store, old: Option<i64>, new: i64) -> sequence_core::Result<Vec<bool>> {
@@ -96,54 +95,17 @@ async fn a_closed_idle_connection_is_replaced_and_a_read_only_server_is_named() 
 
     server.sql("SET GLOBAL read_only = 1");
     let (key, url, context) = (value_key("orders"), server.url(), hasty());
-    let (drawn, drawn_by_root, read, opened) = tokio::join!(
+    let (ready, drawn, drawn_by_root, read, opened) = tokio::join!(
+        store.check_ready(),
         sequence.next_value("orders"),
         as_root.next_value("root's"),
         store.get(&key),
         open(&url, &context)
     );
-    for result in [drawn.map(drop), drawn_by_root.map(drop), read.map(drop), opened.map(drop)] {
+    for result in [ready, drawn.map(drop), drawn_by_root.map(drop), read.map(drop), opened.map(drop)] {
         assert_fails(result, ErrorKind::Unavailable, "read-only");
     }
     server.sql("SET GLOBAL read_only = 0");
+    sequence.health().await.unwrap();
     assert_eq!(sequence.next_value("orders").await.unwrap(), 2);
-}
-
-#[tokio::test]
-async fn a_replica_is_reported_and_passed_over_until_it_is_promoted() {
-    let (source, replica_word, plugins) = match Mysql::is_mariadb() {
-        true => ("master", "slave", "--loose-none"),
-        false => ("source", "replica", "--plugin-load=semisync_source.so;semisync_replica.so"),
-    };
-    let mut primary = Mysql::with(&["--log-bin=binlog", "--sync-binlog=1", "--server-id=1", plugins]);
-    let replica = Mysql::with(&["--server-id=2", "--read-only", plugins]);
-    primary.sql("CREATE USER copier; GRANT REPLICATION SLAVE ON *.* TO copier");
-    replica.sql(&format!(
-        "SET GLOBAL rpl_semi_sync_{replica_word}_enabled = 1;
-         CHANGE {} TO {source}_host = '127.0.0.1', {source}_port = {}, {source}_user = 'copier', {source}_ssl = 0;
-         START REPLICA",
-        if Mysql::is_mariadb() { "MASTER" } else { "REPLICATION SOURCE" },
-        primary.port()
-    ));
-    until_sql(&primary, "SELECT count(*) FROM information_schema.processlist WHERE command LIKE 'Binlog Dump%'", "1")
-        .await;
-
-    let events = Events::capture();
-    let both = Mysql::url_for(&format!("127.0.0.1:{},127.0.0.1:{}", replica.port(), primary.port()));
-    let sequence = open(&both, &patient()).await.unwrap();
-    assert!(events.warnings().concat().contains("don't wait for 1 of 1 replicas"), "{:?}", events.warnings());
-    primary.sql(&format!("SET GLOBAL rpl_semi_sync_{source}_enabled = 1"));
-    replica.sql("STOP REPLICA; START REPLICA");
-    let clients = format!("Rpl_semi_sync_{source}_clients");
-    until_sql(&primary, &format!("SHOW STATUS LIKE '{clients}'"), &format!("{clients}|1")).await;
-    assert_eq!(severity(&sequence, "failover").await, Severity::Danger);
-    primary.sql(&format!("SET GLOBAL rpl_semi_sync_{source}_timeout = 86400000"));
-    eventually("commits to wait", async || (severity(&sequence, "failover").await == Severity::Ok).then_some(())).await;
-
-    assert_eq!(sequence.next_values("orders", 91).await.unwrap().last(), Some(&90));
-    primary.kill();
-    until_sql(&replica, Mysql::COUNT_TABLES, "2").await;
-    until_sql(&replica, "SELECT high FROM sequence_records WHERE kind = 'value'", "90").await;
-    replica.sql("SET GLOBAL read_only = 0");
-    assert_eq!(sequence.next_value("orders").await.unwrap(), 91);
 }

@@ -3,10 +3,10 @@
 use sequence_core::report::{Query, Severity};
 use sequence_core::{Context, ErrorKind, Open, Result, Sequence};
 use sequence_sql::{PostgresConfig, PostgresStore};
-use sequence_tests::{Port, Postgres, wait_until};
+use sequence_tests::{Port, Postgres, Proxy, wait_until};
 
 use crate::servers::{Server, shared_tests};
-use crate::{assert_fails, clients, patient, severity};
+use crate::{assert_fails, clients, finding, patient, severity};
 
 impl Server for Postgres {
     type Store = PostgresStore;
@@ -14,6 +14,7 @@ impl Server for Postgres {
     const NAME: &str = "postgres";
     const COUNT_CONNECTIONS: &str = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'sequence'";
     const COUNT_LOCK_WAITS: &str = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'";
+    const COUNT_BUSY: &str = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
     const COUNT_TABLES: &str = "SELECT count(*) FROM pg_tables WHERE tablename LIKE 'sequence%'";
 
     fn start() -> Self {
@@ -30,6 +31,11 @@ impl Server for Postgres {
 
     fn config(url: String) -> PostgresConfig {
         PostgresConfig::new(url)
+    }
+
+    fn with_pool_size(mut config: PostgresConfig, size: usize) -> PostgresConfig {
+        config.pool_size = size;
+        config
     }
 
     fn sql(&self, sql: &str) -> String {
@@ -171,6 +177,17 @@ async fn doctor_sees_what_a_crash_would_lose() {
     let mut server = Postgres::start();
     let sequence = open(&server.url(), &patient()).await.unwrap();
     assert!(sequence.doctor().await.unwrap().iter().all(|finding| finding.severity < Severity::Danger));
+    assert_eq!(severity(&sequence, "failover").await, Severity::Ok);
+
+    let proxy = Proxy::start(server.port());
+    let version = server.sql("SHOW server_version");
+    proxy.replace_in_replies(&version, &format!("99{}", &version[2..]));
+    let untested = open(&Postgres::url_via(proxy.port()), &patient()).await.unwrap();
+    assert!(finding(&untested, "crash").await.unknown && finding(&untested, "failover").await.unknown);
+    let hosts = format!("127.0.0.1:{},127.0.0.1:{}", server.port(), proxy.port());
+    let with_a_stranger = open(&Postgres::url_for(&hosts), &patient()).await.unwrap();
+    assert!(finding(&with_a_stranger, "failover").await.unknown);
+
     server.sql("ALTER TABLE sequence_records SET UNLOGGED");
     assert_eq!(severity(&sequence, "crash").await, Severity::Danger);
     server.sql("ALTER TABLE sequence_records SET LOGGED");

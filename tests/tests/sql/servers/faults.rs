@@ -2,11 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use futures_util::future::try_join_all;
 use sequence_core::store::{Identity, Record};
 use sequence_core::{ErrorKind, Store};
-use sequence_tests::{Direction, Events, Proxy, Verdict};
+use sequence_tests::{Direction, Events, Proxy, Verdict, eventually};
 
 use super::server::Server;
 use crate::{assert_fails, clients, hasty, patient, value_key};
@@ -84,6 +85,13 @@ pub async fn a_silent_connection_or_first_host_costs_no_error<S: Server>(server:
     assert_eq!(sequence.next_value("orders").await.unwrap(), 1);
     forget_next_connection();
     assert!(store.compare_and_swap(&value_key("swapped"), None, &Record::new(7, 0, 32, "")).await.unwrap());
+
+    // Every connection is forgotten, and each caller gives up before the store would.
+    let burst = Vec::from_iter((0..40).map(|index| index.to_string()));
+    try_join_all(burst.iter().map(|name| sequence.next_value(name))).await.unwrap();
+    firewall.forget_connections();
+    let impatient = async || tokio::time::timeout(Duration::from_secs(2), sequence.next_value("0")).await.ok();
+    assert_eq!(eventually("a new connection", impatient).await.map(|value| value > 0).ok(), Some(true));
 
     firewall.black_hole();
     let hosts = format!("127.0.0.1:{},127.0.0.1:{}", firewall.port(), server.port());

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
-use sequence_core::store::Record;
+use sequence_core::store::{Draw, Record, Reply};
 use sequence_core::testing::Suite;
 use sequence_core::{Context, ErrorKind, Overflow, Rules, Store, Target};
 use sequence_tests::{Direction, Proxy, Verdict};
@@ -65,8 +66,58 @@ pub async fn calls_that_wait_together_share_a_request_and_idle_connections_close
     try_join_all((0..4000).map(open_counter)).await.unwrap();
     assert!(requests.load(SeqCst) < 1000, "{requests:?} requests for 20,000 calls");
 
+    // As the engine opens new modules: it reads their rules, records them, and draws.
+    let (requests, burst) = (count_requests(&proxy), store.clone());
+    let opening = background.spawn(async move {
+        let keys = |kind: &str| Vec::from_iter((0..4000).map(|index| value_key(&format!("{kind} {index}"))));
+        let (rules, rule) = (keys("rule"), mark(0));
+        try_join_all(rules.iter().map(|key| burst.get(key))).await.unwrap();
+        try_join_all(rules.iter().map(|key| burst.compare_and_swap(key, None, &rule))).await.unwrap();
+        let (mut draws, mut answers) = (Vec::new(), Vec::new());
+        for key in keys("counter") {
+            let (mut draw, (reply, answer)) = (Draw::new(key, 1), Reply::channel());
+            draw.deadline += Duration::from_secs(30);
+            draws.push((draw, reply));
+            answers.push(answer);
+        }
+        burst.reserve(draws).await;
+        assert_eq!(try_join_all(answers).await.unwrap(), [1; 4000]);
+    });
+    opening.await.unwrap();
+    assert!(requests.load(SeqCst) <= 60, "{requests:?} requests for 12,000 calls");
+
     assert!(proxy.connections() > 2, "the burst should have taken more connections");
     until_sql(&server, S::COUNT_CONNECTIONS, "1").await;
+}
+
+pub async fn a_raise_is_not_starved_by_draws_and_keeps_a_record_that_stands_higher<S: Server>(server: S) {
+    let proxy = Proxy::start(server.port());
+    let store = S::store_at(proxy.port(), &patient()).await.unwrap();
+    let (keys, noted) = (["a", "b", "c"].map(value_key), Record::new(7, 3, 32, "note"));
+    try_join_all(keys[..2].iter().map(|key| store.compare_and_swap(key, None, &noted))).await.unwrap();
+    assert_eq!(store.raise(&keys[0], 32).await.unwrap(), 32);
+    let together = keys.iter().zip([5, 33, 0]).map(|(key, number)| store.raise(key, number));
+    assert_eq!(try_join_all(together).await.unwrap(), [32, 33, 0]);
+    let records = try_join_all(keys.iter().map(|key| store.get(key))).await.unwrap();
+    assert_eq!(records, [noted, mark(33), mark(0)].map(Some));
+
+    // From this far away, the counter has moved on by the time that a swap arrives.
+    let sequence = S::open_at(server.port(), &patient()).await.unwrap();
+    sequence.next_values("busy", 10).await.unwrap();
+    proxy.delay(Duration::from_millis(50));
+    let traffic = async {
+        loop {
+            sequence.next_value("busy").await.unwrap();
+        }
+    };
+    let raises = async {
+        assert!(store.raise(&value_key("busy"), 5).await.unwrap() >= 9);
+        assert_eq!(store.raise(&value_key("busy"), 1_000_000).await.unwrap(), 1_000_000);
+    };
+    tokio::select! {
+        () = traffic => {}
+        raised = tokio::time::timeout(patient().timeout(), raises) => raised.expect("the raise starved"),
+    }
 }
 
 pub async fn unusual_counters_spoil_no_batch<S: Server>(server: S) {

@@ -3,6 +3,7 @@
 pub mod faults;
 pub mod load;
 mod server;
+pub mod unconfirmed;
 
 pub use self::server::{Server, until_sql};
 
@@ -11,6 +12,7 @@ macro_rules! shared_tests {
         $crate::servers::shared_tests!($server:
             load::passes_the_suite,
             load::calls_that_wait_together_share_a_request_and_idle_connections_close,
+            load::a_raise_is_not_starved_by_draws_and_keeps_a_record_that_stands_higher,
             load::unusual_counters_spoil_no_batch,
             load::one_counter_may_appear_twice_in_a_batch,
             load::a_locked_row_holds_up_only_its_own_counter,

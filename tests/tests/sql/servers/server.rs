@@ -11,12 +11,14 @@ pub trait Server {
     const NAME: &str;
     const COUNT_CONNECTIONS: &str;
     const COUNT_LOCK_WAITS: &str;
+    const COUNT_BUSY: &str;
     const COUNT_TABLES: &str;
 
     fn start() -> Self;
     fn port(&self) -> u16;
     fn url_for(hosts: &str) -> String;
     fn config(url: String) -> <Self::Store as Open>::Config;
+    fn with_pool_size(config: <Self::Store as Open>::Config, size: usize) -> <Self::Store as Open>::Config;
     fn sql(&self, sql: &str) -> String;
     /// `kill -9`, and a new start.
     fn restart(&mut self);
