@@ -187,6 +187,7 @@ pub(crate) struct Raise {
 #[derive(Clone, clap::Args)]
 pub(crate) struct Import {
     /// What `export` printed, or a table with the columns name and last, and perhaps kind, and period or date; - is stdin
+    #[arg(required_unless_present = "call_off", default_value = "-", hide_default_value = true)]
     pub(crate) file: PathBuf,
     /// Read a field from a column with another header; FIELD is name, last, next, kind, period or date
     #[arg(long, value_name = "FIELD=HEADER")]
@@ -194,6 +195,9 @@ pub(crate) struct Import {
     /// Which counter a line raises if it gives no kind [default: serial]
     #[arg(long, value_enum)]
     pub(crate) kind: Option<Kind>,
+    /// Give up an import that was interrupted, so that the store draws again without the rest of its file
+    #[arg(long, conflicts_with_all = ["file", "margin", "dry_run"])]
+    pub(crate) call_off: bool,
     /// Add this to every counter, for numbers drawn since the file was made
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
     pub(crate) margin: i64,

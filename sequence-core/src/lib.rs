@@ -120,7 +120,8 @@ pub mod __private {
 
     pub use crate::engine::{GaplessCall, GaplessModule, LockingRecords, settings_section};
     pub use crate::format::CheckRegistration;
-    pub use crate::operate::{Field, Pass, Row, WAVE};
+    pub use crate::handle::Import;
+    pub use crate::operate::{Aftermath, Exported, Field, Pass, Row, WAVE};
     pub use crate::setup::context::Registration;
 }
 

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use sequence_core::{Sequence, Timestamp};
+use sequence_core::Sequence;
 
-use super::stored::{self, Cells, FIRST_KIND, HEADER, LAST_KIND, TIME, VERSION};
+use super::stored::{self, Cells, FIRST_KIND, HEADER, LAST_KIND, VERSION};
 use crate::choose::Choice;
 use crate::failure::Failure;
 use crate::output::{Output, note};
@@ -26,7 +26,7 @@ pub(crate) fn export(choice: Choice, out: Output) -> Result<(), Failure> {
 }
 
 async fn print(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
-    let began = format!("{TIME}{:.0}", Timestamp::now());
+    let began = stored::write_exported(sequence.begin_export().await?);
     // Nothing is printed unless the store can be read.
     let mut page = sequence.export_page(None).await?;
     let mut is_empty = true;

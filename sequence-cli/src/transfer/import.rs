@@ -2,7 +2,7 @@
 
 use std::error::Error as _;
 
-use sequence_core::__private::{Field, Pass, Row, WAVE};
+use sequence_core::__private::{self, Exported, Field, Pass, Row, WAVE};
 use sequence_core::{Error, ErrorKind, Raised, Sequence};
 
 use super::columns::{Column, Fault};
@@ -21,17 +21,28 @@ use crate::progress::Progress;
 use crate::{confirm, session};
 
 pub(crate) fn import(choice: Choice, what: Import, out: Output) -> Result<(), Failure> {
+    if what.call_off {
+        return session::run(choice, async move |sequence| call_off(sequence, out).await);
+    }
     let source = Source::of(&what)?;
     let rules = ExportedRules::of(&source)?;
     session::run(choice, async move |sequence| {
         let mut report = Report::new(out, what.dry_run);
-        let outcome = Importer { sequence, source, rules, what }.run(&mut report).await;
+        let outcome = Importer { import: sequence.import(what.margin), source, rules, what }.run(&mut report).await;
         report.finish(outcome)
     })
 }
 
-struct Importer<'a> {
-    sequence: &'a Sequence,
+async fn call_off(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
+    let called_off = sequence.call_off_imports().await?;
+    if out.is_json() {
+        return out.json(&serde_json::json!({ "called_off": called_off }));
+    }
+    out.table([[if called_off { "the import is called off" } else { "no import was unfinished" }.to_owned()]])
+}
+
+struct Importer {
+    import: __private::Import,
     source: Source,
     rules: ExportedRules,
     what: Import,
@@ -40,39 +51,35 @@ struct Importer<'a> {
 /// What the file shows of having been exported. Several exports may have been joined.
 #[derive(Default)]
 struct Exports {
-    /// When each began.
-    times: Vec<String>,
+    begun: Vec<Exported>,
     ended: usize,
     has_rows: bool,
 }
 
-impl Importer<'_> {
+impl Importer {
     async fn run(&self, report: &mut Report) -> Result<(), Failure> {
         let exports = self.read(Pass::Check, report).await?;
         report.check_all_lines_are_good()?;
-        if exports.times.len() != exports.ended || (exports.has_rows && exports.ended == 0) {
+        if exports.begun.len() != exports.ended || (exports.has_rows && exports.ended == 0) {
             return Err(Failure::Usage(
                 "the export is not whole: it lacks its line of kind `export` or `end`; nothing was imported; export again"
                     .to_owned(),
             ));
         }
-        if let Some(time) = exports.times.iter().min() {
+        if let Some(time) = exports.begun.iter().map(|export| export.time).min() {
             note(format_args!(
                 "note: the file was exported at {time}; numbers drawn since then would repeat, unless --margin or \
                  `raise` covers them"
             ));
         }
-        if self.what.dry_run {
-            return self.read(Pass::Preview, report).await.map(drop);
-        }
-        if report.has_cautions() && !self.what.yes && confirm::is_possible() {
+        let pass = if self.what.dry_run { Pass::Preview } else { Pass::Write };
+        if pass == Pass::Write && report.has_cautions() && !self.what.yes && confirm::is_possible() {
             confirm::ask("Import it all the same?")?;
         }
-        // The other store may have counted in periods that it no longer lists.
-        if exports.ended > 0 {
-            self.sequence.take_over().await?;
-        }
-        self.read(Pass::Write, report).await.map(drop)
+        self.import.begin(&exports.begun, pass).await.map_err(|error| stopped(pass, "at its start", error))?;
+        self.read(pass, report).await?;
+        report.aftermath(self.import.finish().await.map_err(|error| stopped(pass, "at its end", error))?);
+        Ok(())
     }
 
     async fn read(&self, pass: Pass, report: &mut Report) -> Result<Exports, Failure> {
@@ -92,7 +99,7 @@ impl Importer<'_> {
                         exports.has_rows |= matches!(row, Row::Copy(..));
                         wave.push((number, Ok((row, table.unread_cells()))));
                     }
-                    Ok(Line::First(time)) => exports.times.push(time),
+                    Ok(Line::First(export)) => exports.begun.push(export),
                     Ok(Line::Last) => exports.ended += 1,
                     Ok(Line::Newer(version)) => {
                         return Err(Failure::Usage(format!(
@@ -105,13 +112,8 @@ impl Importer<'_> {
             let Some((first, _)) = wave.first() else { return Ok(exports) };
             progress.reach(*first);
             let rows = wave.iter().filter_map(|(_, row)| Some(row.as_ref().ok()?.0.clone())).collect();
-            let answers =
-                self.sequence.import_rows(rows, self.what.margin, pass).await.map_err(|error| match pass {
-                    Pass::Write => {
-                        error.context(format_args!("stopped near line {first}; it is safe to run the same again"))
-                    }
-                    _ => error,
-                })?;
+            let answers = self.import.rows(rows, pass).await;
+            let answers = answers.map_err(|error| stopped(pass, &format!("near line {first}"), error))?;
             let mut answers = answers.into_iter();
             for (number, row) in wave {
                 match row {
@@ -128,6 +130,15 @@ impl Importer<'_> {
                 }
             }
         }
+    }
+}
+
+fn stopped(pass: Pass, place: &str, error: Error) -> Error {
+    match pass {
+        Pass::Write => error.context(format_args!(
+            "stopped {place}; it is safe to run the same again, and until then the store refuses counters that may be missing"
+        )),
+        _ => error,
     }
 }
 

@@ -1,18 +1,18 @@
 //! What one line of an import means.
 
-use sequence_core::__private::Row;
+use sequence_core::__private::{Exported, Row};
 use sequence_core::Target;
 use sequence_core::store::{Key, Kind};
 
 use super::cell;
 use super::columns::{Column, Fault};
-use super::stored::{self, Cells, FIRST_KIND, LAST_KIND, TIME, VERSION};
+use super::stored::{self, Cells, FIRST_KIND, LAST_KIND, VERSION};
 use super::table::Table;
 
 pub(super) enum Line {
     Row(Row),
-    /// An export begins, which was made at this time.
-    First(String),
+    /// An export begins.
+    First(Exported),
     /// An export of this later version begins, so no other line can be trusted to mean what it seems.
     Newer(i64),
     Last,
@@ -74,7 +74,7 @@ fn exported(table: &Table<'_>, kind: &str) -> Result<Line, Fault> {
         )));
     };
     Ok(match kind {
-        FIRST_KIND => Line::First(rest.trim_start_matches(TIME).to_owned()),
+        FIRST_KIND => Line::First(stored::read_exported(rest).ok_or_else(|| Column::Record.fault("it can't be read"))?),
         LAST_KIND => Line::Last,
         _ => {
             let kind =

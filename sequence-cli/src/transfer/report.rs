@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use sequence_core::__private::Row;
+use sequence_core::__private::{Aftermath, Row};
 use sequence_core::Raised;
 use serde_json::{Value, json};
 
@@ -94,13 +94,33 @@ impl Report {
         writeln!(self.out, "{kind} {}{of}{period}: {} -> {to}", printable(name), from.as_deref().unwrap_or("new"))
     }
 
+    pub(super) fn aftermath(&self, Aftermath { outdated, first_outdated, another_is_unfinished }: Aftermath) {
+        if outdated > 0 {
+            let are = if self.is_dry_run { "would be" } else { "are" };
+            let named = Vec::from_iter(first_outdated.iter().map(ToString::to_string)).join(", ");
+            let more = if outdated > first_outdated.len() { ", …" } else { "" };
+            note(format_args!(
+                "warning: the file lacks {outdated} of this store's past periods, which may have gone on in the old \
+                 store; they {are} blocked until you `raise` them: {named}{more}"
+            ));
+        }
+        if another_is_unfinished {
+            note(
+                "warning: the import of another file is unfinished, so draws are still refused; finish it, or if this \
+                 file takes its place, run `import --call-off`",
+            );
+        }
+    }
+
     /// Prints the counts, which after a failure are those of the waves that were finished.
     pub(super) fn finish(mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
         let Counts { raised, unchanged, refused, copied, .. } = self.counts;
         let is_through = outcome.is_ok();
         let outcome = outcome.and(match refused {
             0 => Ok(()),
-            _ => Err(Failure::Failed(format!("the store refused {refused} of the lines; those counters may repeat"))),
+            _ => Err(Failure::Failed(format!(
+                "the store refused {refused} of the lines; those counters are blocked, or may repeat"
+            ))),
         });
         let written = if self.out.is_json() {
             let mut rest = json!({

@@ -6,6 +6,7 @@
 
 use std::borrow::Cow;
 
+use sequence_core::__private::Exported;
 use sequence_core::store::{Key, Record};
 
 pub(super) const VERSION: i64 = 1;
@@ -13,7 +14,19 @@ pub(super) const HEADER: [&str; 6] = ["kind", "name", "period", "last", "record"
 pub(super) const FIRST_KIND: &str = "export";
 pub(super) const LAST_KIND: &str = "end";
 /// In the first row's `record`, before the time of the export.
-pub(super) const TIME: &str = "time=";
+const TIME: &str = "time=";
+/// After that time, if the store had dropped no period. A file that doesn't say so may lack some.
+const EVERY_PERIOD: &str = " periods=all";
+
+/// The first row's `record`.
+pub(super) fn write_exported(Exported { time, has_every_period }: Exported) -> String {
+    format!("{TIME}{time:.0}{}", if has_every_period { EVERY_PERIOD } else { "" })
+}
+
+pub(super) fn read_exported(cell: &str) -> Option<Exported> {
+    let time = cell.strip_prefix(TIME)?.split(' ').next()?.parse().ok()?;
+    Some(Exported { time, has_every_period: cell.contains(EVERY_PERIOD) })
+}
 
 /// A row's cells but the checksum, with the name as the store has it.
 pub(super) struct Cells<'a>(pub(super) [&'a str; 5]);

@@ -1,8 +1,10 @@
 //! `export`, and `import` of what it printed.
 
+use std::io::{BufRead, BufReader};
+
 use sequence_tests::{Mysql, Postgres, Redis};
 
-use crate::support::{Home, today};
+use crate::support::{Home, Ran, today};
 
 const MONTHLY: &str = "+modules.changed.reset=monthly";
 const HEX: &str = "+modules.hex.alphabet=hex";
@@ -79,8 +81,12 @@ fn no_pair_of_stores_repeats_anything() {
 fn an_export_of_version_1_still_imports() {
     let (home, on) = (Home::new(), "+sqlite.path=a.db");
     home.write("old.csv", SAMPLE);
-    let ran = home.run(&format!("{on} import old.csv"));
-    assert!(ran.code == Some(0) && ran.stderr.contains("value \"lost\" had lost data"), "{ran:?}");
+    // The second time, the counter is blocked already.
+    for _ in 0..2 {
+        let ran = home.run(&format!("{on} import old.csv"));
+        assert!(ran.code == Some(1) && ran.stderr.contains("value \"lost\" had lost data"), "{ran:?}");
+        assert!(ran.stdout.contains("1 refused"), "{ran:?}");
+    }
     assert_eq!(records(&home.out(&format!("{on} export"))), records(SAMPLE));
 
     assert_eq!(home.out(&format!("{on} next =SUM(A1)")), "9007199254740994");
@@ -89,7 +95,7 @@ fn an_export_of_version_1_still_imports() {
     home.assert_fails(&format!("{on} generate hex P"), 2, "for good");
 
     home.write("padded.csv", &SAMPLE.replace(",007,,0,,", " , 007 , , 0 , , "));
-    assert_eq!(home.json(&format!("{on} import padded.csv"))["raised"], 0);
+    assert!(home.run(&format!("{on} import padded.csv")).stdout.starts_with("0 raised, 8 unchanged, 1 refused"));
 
     // Once someone has said where the lost counter stands, the old file does not block it again.
     home.out(&format!("{on} raise lost 800 --kind value"));
@@ -121,7 +127,7 @@ fn an_export_may_be_sorted_below_its_header_only() {
     let (header, rows) = SAMPLE.split_once('\n').unwrap();
     let mut rows: Vec<_> = rows.lines().rev().collect();
     home.write("in.csv", &format!("{header}\n{}", rows.join("\n")));
-    home.out("import in.csv +sqlite.path=a.db");
+    home.run("import in.csv +sqlite.path=a.db");
     assert_eq!(records(&home.out("export +sqlite.path=a.db")), records(SAMPLE));
 
     let rule = rows.remove(rows.iter().position(|row| row.starts_with("rule,")).unwrap());
@@ -160,7 +166,7 @@ fn names_stay_text_and_come_back_as_they_were() {
     let names =
         ["=1+1", "+a", "-a", "@a", "'=a", "''-a", "'a", " =a", "a ", "a,\"b\";c", "007", "1E+5", "#REF!", "订单"];
     let on = |file: &str, command: &str, name: &str| {
-        crate::support::Ran::of(home.command(&format!("+sqlite.path={file} {command} --")).arg(name)).stdout
+        Ran::of(home.command(&format!("+sqlite.path={file} {command} --")).arg(name)).stdout
     };
     names.iter().for_each(|name| assert_eq!(on("a.db", "next", name), "0\n"));
     let export = home.out("export +sqlite.path=a.db");
@@ -193,7 +199,7 @@ fn after_a_move_a_past_period_with_no_record_is_refused() {
     redis.run(&["HSET", "sequence:v1:meta:store:", "base", "0"]);
     home.out(&format!("{on} generate before P --date {yesterday}"));
     home.write("old.csv", SAMPLE);
-    home.out(&format!("{on} import old.csv"));
+    home.run(&format!("{on} import old.csv"));
     home.assert_fails(&format!("{on} generate after P --date {yesterday}"), 1, "can't vouch");
 }
 
@@ -242,4 +248,101 @@ fn an_import_reaches_into_a_block_that_redis_is_serving() {
     let ran = home.run(&format!("{on} import in.csv --verbose"));
     assert!(ran.stderr.contains("first=3 last=10 count=8 exact=true cause=\"raise\""), "{ran:?}");
     assert_eq!(home.out(&format!("{on} next k")), "11");
+}
+
+#[test]
+fn a_day_that_redis_has_dropped_is_not_taken_from_a_rehearsal_or_forgotten_by_a_change_of_rule() {
+    let (home, redis) = (Home::new(), Redis::start());
+    let (old, new) = (format!("+redis.url={}", redis.url()), "+sqlite.path=a.db");
+    home.out(&format!("{old} raise m 5 --date 2020-02-29"));
+    home.write("move.csv", &home.out(&format!("{old} export")));
+    home.out(&format!("{new} import move.csv"));
+    home.out(&format!("{old} generate m P --date 2020-02-29 -n 100"));
+    redis.run(&["PEXPIRE", "sequence:v1:serial:m:2020-02-29", "0"]);
+
+    home.write("move.csv", &home.out(&format!("{old} export")));
+    for (flag, blocked) in [(" --dry-run", "would be blocked"), ("", "are blocked")] {
+        let ran = home.run(&format!("{new} import move.csv{flag}"));
+        assert!(ran.code == Some(0) && ran.stderr.contains(blocked) && ran.stderr.contains("2020-02-29"), "{ran:?}");
+    }
+    home.assert_fails(&format!("{new} generate m P --date 2020-02-29"), 1, "DataLost");
+    home.assert_fails(&format!("{new} raise m 0 --change-rule +defaults.reset=never"), 2, "give the highest number");
+}
+
+#[test]
+fn an_export_says_that_its_store_dropped_nothing() {
+    let home = Home::new();
+    home.out("generate m P -n 5 +sqlite.path=a.db");
+    home.write("move.csv", &home.out("export +sqlite.path=a.db"));
+    home.out("import move.csv +sqlite.path=b.db");
+    assert_eq!(home.out("raise m 0 --change-rule +defaults.reset=never +sqlite.path=b.db"), "5");
+}
+
+/// Kills an import of `list.csv` once it writes. It logs more than a pipe holds, so it can't end first.
+fn interrupt_an_import(home: &Home, on: &str) {
+    home.write("list.csv", &(0..2000).fold("kind,name,last\n".to_owned(), |file, n| file + &format!("value,k{n},7\n")));
+    let mut import = home.command(&format!("{on} import list.csv --verbose")).spawn().unwrap();
+    let mut log = BufReader::new(import.stderr.take().unwrap()).lines();
+    assert!(log.any(|line| line.unwrap().contains("numbers skipped")));
+    import.kill().unwrap();
+    import.wait().unwrap();
+}
+
+#[test]
+fn an_interrupted_import_is_refused_until_it_is_finished_or_called_off() {
+    for (way_out, next) in [("import list.csv", "8"), ("import --call-off", "0")] {
+        let (home, on) = (Home::new(), "+sqlite.path=a.db");
+        interrupt_an_import(&home, on);
+        for command in ["next k1999", "init", "export"] {
+            home.assert_fails(&format!("{on} {command}"), 1, "an import is unfinished");
+        }
+        let doctor = home.run(&format!("{on} doctor"));
+        assert!(doctor.code == Some(1) && doctor.stdout.contains("--call-off"), "{doctor:?}");
+        home.out(&format!("{on} {way_out}"));
+        home.out(&format!("{on} init"));
+        assert_eq!(home.out(&format!("{on} next k1999")), next);
+    }
+    Home::new().assert_fails("import +sqlite.path=a.db", 2, "FILE");
+}
+
+mod released {
+    use super::{Home, Ran, interrupt_an_import};
+
+    #[test]
+    #[ignore = "scripts/check-released runs it"]
+    fn the_release_is_refused_only_while_an_import_is_unfinished() {
+        let (home, on) = (Home::new(), "+sqlite.path=a.db");
+        let released = std::env::var("RELEASED_SEQUENCE").expect("run scripts/check-released");
+        let draw = || Ran::of(&mut home.command_of(&released, &format!("{on} next k1999")));
+        interrupt_an_import(&home, on);
+        assert!(draw().stderr.contains("record format 1001"));
+        home.out(&format!("{on} import list.csv"));
+        assert_eq!(draw().stdout, "8\n");
+    }
+}
+
+#[test]
+fn javas_keys_do_not_go_to_a_module_with_another_alphabet() {
+    let (home, redis) = (Home::new(), Redis::start());
+    let on = format!("+redis.url={}", redis.url());
+    redis.run(&["SET", "KEY:JAVACOO-APPLICATION:hex", "100"]);
+    let ran = home.run(&format!("{on} export {HEX}"));
+    assert!(ran.code == Some(2) && ran.stderr.contains("in decimal") && !ran.stdout.contains("\nend,"), "{ran:?}");
+
+    home.write("move.csv", &home.out(&format!("{on} export")));
+    let ran = home.run(&format!("import move.csv +sqlite.path=a.db {HEX}"));
+    assert!(ran.code == Some(1) && ran.stderr.contains("in decimal"), "{ran:?}");
+    home.out("import move.csv +sqlite.path=b.db");
+    home.assert_fails(&format!("generate hex P +sqlite.path=b.db {HEX}"), 2, "for good");
+}
+
+#[test]
+fn only_a_section_written_with_a_capital_decides_an_imports_spelling() {
+    let home = Home::new();
+    home.write("in.csv", "name,last\napply,7\n");
+    home.assert_fails("import in.csv +sqlite.path=a.db +modules.APPLY.start=1", 2, "write \"APPLY\"");
+    assert_eq!(number(&home, "generate APPLY P +sqlite.path=a.db +modules.APPLY.start=1"), 1);
+    let by_variable = Ran::of(home.command("import in.csv +sqlite.path=b.db").env("SEQUENCE_MODULES_APPLY_START", "1"));
+    assert_eq!(by_variable.code, Some(0), "{by_variable:?}");
+    home.out("raise APPLY 7 +sqlite.path=c.db +modules.apply.start=1");
 }

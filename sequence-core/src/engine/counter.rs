@@ -24,7 +24,7 @@ pub(crate) struct CounterId<Name> {
     pub(crate) kind: Kind,
     pub(crate) name: Name,
     pub(crate) period: Period,
-    /// The code of the [`Rule`]. Only serials have one.
+    /// The code of the [`Rule`]. Only serials have one. A series has it negated, since opening asks less of a series.
     pub(crate) rule: Option<i64>,
     /// One below `start`.
     pub(crate) floor: i64,
@@ -158,6 +158,7 @@ impl CounterState {
             may_adopt: names.is_trusted(self.key.name()),
             decimal: self.rule.as_ref().is_none_or(|rule| rule.is_decimal),
             met_the_default: Default::default(),
+            may_widen: self.rule.as_ref().is_some_and(|rule| rule.may_widen),
             deadline: crate::deadline::for_store(deadline, timeout),
         }
     }

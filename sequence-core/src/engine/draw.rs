@@ -291,7 +291,8 @@ pub(crate) fn is_gapless(name: &str) -> Error {
 
 #[inline]
 pub(crate) fn serial_id<'a>(spec: &Spec, name: &'a str, at: DateTime) -> CounterId<&'a str> {
-    let (rule, floor) = (Some(spec.rule.code), spec.start.unwrap_or(1) - 1);
+    let code = if spec.rule.series.is_some() { -spec.rule.code } else { spec.rule.code };
+    let (rule, floor) = (Some(code), spec.start.unwrap_or(1) - 1);
     CounterId { kind: Kind::Serial, name, period: spec.period(at), rule, floor, limit: spec.limit }
 }
 
@@ -321,5 +322,10 @@ pub(crate) fn start_of(date: Date) -> Result<DateTime> {
 #[cold]
 fn year_out_of_reach(module: &str, why: &str, dated: bool) -> Error {
     let (kind, source) = if dated { (ErrorKind::InvalidInput, "date") } else { (ErrorKind::ClockSkew, "clock") };
-    Error::new(kind, format!("module {module:?} {why}; correct the {source}, or show the whole year"))
+    Error::new(
+        kind,
+        format!(
+            "module {module:?} {why}; correct the {source}, or start a new module with different text that shows the whole year"
+        ),
+    )
 }

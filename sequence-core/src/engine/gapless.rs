@@ -112,6 +112,7 @@ impl GaplessModule {
             floor: id.floor,
             limit: id.limit,
             dated: date.is_some(),
+            may_widen: spec.rule.may_widen,
             ..Draw::new(Key::new(id.kind, name, &id.period.to_string()), count as i64)
         };
         let must_open =
@@ -131,6 +132,7 @@ impl GaplessModule {
         if let Some(pin) = self.pin {
             Identity::check_pin(pin, identity.map(|identity| identity.id))?;
         }
+        identity.iter().try_for_each(Identity::check_may_open)?;
         let since = match identity {
             Some(identity) => identity.since,
             None => records.now_millis().await?.unwrap_or_else(|| self.clock.now_millis()),
@@ -141,7 +143,7 @@ impl GaplessModule {
         let counter = records.read(key).await?;
         let draw = self.draw_under(call, recorded.as_ref())?;
         if counter.is_none() {
-            draw.check_new(since)?;
+            identity.map_or_else(|| draw.check_new(since), |identity| identity.check_new(&draw))?;
         }
         draw.plan(counter.as_ref()).answer?;
 
@@ -155,10 +157,13 @@ impl GaplessModule {
                 Spellings { recorded: Some(first.label), older: None }.check_new(&self.name)?;
             }
         }
-        let recorded = RuleRecord::read(records.claim(&rule_key, &self.spec.rule.first_record().record()).await?);
+        let first = RuleRecord { gapless: true, ..self.spec.rule.first_record() };
+        let recorded = RuleRecord::read(records.claim(&rule_key, &first.record()).await?);
         let draw = self.draw_under(call, Some(&recorded))?;
-        if let Some(covering) = recorded.covering(call.at).filter(|_| call.must_open) {
-            records.write(&rule_key, &recorded.record(), &covering.record()).await?;
+        let covering = recorded.covering(call.at).filter(|_| call.must_open);
+        let noted = RuleRecord { gapless: true, ..covering.unwrap_or_else(|| recorded.clone()) };
+        if noted != recorded {
+            records.write(&rule_key, &recorded.record(), &noted.record()).await?;
         }
         let counter = records.claim(key, &CounterRecord::at(draw.floor)).await?;
         let first = draw.plan(Some(&counter)).answer?;

@@ -11,7 +11,7 @@ use crate::format::Rule;
 use crate::setup::IdentityWatch;
 use crate::setup::modules::Configured;
 use crate::store::spelling::Spellings;
-use crate::store::{RuleRecord, rule};
+use crate::store::{Identity, RuleRecord, rule};
 use crate::{Result, Store};
 
 pub(crate) struct Opener {
@@ -33,16 +33,20 @@ impl Opener {
         &self,
         requests: &Requests,
         job: &Job,
-        identity: impl Future<Output = Result<i64>>,
+        identity: impl Future<Output = Result<Identity>>,
     ) -> Result<()> {
         let (store, counter) = (&*requests.store, &job.counter);
         let module = OptionFuture::from(counter.rule.as_ref().map(|_| self.read_module(store, counter.key.name())));
-        let (since, module) = join(identity, module).await;
+        let (identity, module) = join(identity, module).await;
         // A period from before the store's records began may have been counted elsewhere.
-        if let Err(refusal) = requests.draw_of(job, job.batch.ask).check_new(since?) {
+        if let Err(refusal) = identity?.check_new(&requests.draw_of(job, job.batch.ask)) {
             store.get(&counter.key).await?.ok_or(refusal)?;
         }
         if let Some((rule, module)) = counter.rule.as_ref().zip(module.transpose()?) {
+            if let Some(recorded) = &module.rule {
+                let is_configured = module.spellings.is_some();
+                rule.check_never_gapless(store, module.name, recorded, is_configured, requests.timeout).await?;
+            }
             counter.stay_above(rule.floor_of(counter.period, module.name, &module.record(store, rule).await?)?);
         }
         Ok(())

@@ -47,11 +47,14 @@ impl End {
     pub(super) fn log(self, key: &Key, spec: &Spec) {
         match self {
             End::Max(max) => {
-                tracing::warn!(counter = %key, max, "90% of the numbers up to max are used; raise max in time");
+                tracing::warn!(counter = %key, max, "90% of the numbers up to max are used; set a higher max in time");
             }
             End::Width(capacity) => {
-                let way_out =
-                    if spec.template.is_scrambled() { "start a wider module" } else { "widen {seq} in its format" };
+                let way_out = if spec.rule.may_widen {
+                    "widen {seq} in its format"
+                } else {
+                    "start a new module with different text"
+                };
                 tracing::warn!(counter = %key, capacity, "90% of the serial's width is used; {way_out}");
             }
         }

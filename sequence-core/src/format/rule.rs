@@ -51,6 +51,8 @@ pub(crate) struct Rule {
     pub(crate) series: Option<Extent>,
     /// Whether serials show the number itself, in decimal.
     pub(crate) is_decimal: bool,
+    /// See [`Template::may_widen`].
+    pub(crate) may_widen: bool,
     permanent: Arc<str>,
     is_scrambled: bool,
 }
@@ -78,6 +80,7 @@ impl Rule {
             code,
             series: None,
             is_decimal: template.is_decimal(),
+            may_widen: template.may_widen(),
             permanent: permanent.into(),
             is_scrambled: template.is_scrambled(),
         }

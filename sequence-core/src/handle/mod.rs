@@ -15,3 +15,4 @@ pub use self::counter::Counter;
 pub use self::global::{global, set_global};
 pub use self::sequence::Sequence;
 pub use self::series::Series;
+pub use self::transfer::Import;

@@ -31,7 +31,9 @@ impl Context {
         if let Some(timeout) = core.timeout {
             context = context.with_timeout(timeout)?;
         }
-        Ok(core.modules.into_iter().fold(context, |context, (name, rules)| context.with_module(&name, rules)))
+        context = core.modules.into_iter().fold(context, |context, (name, rules)| context.with_module(&name, rules));
+        context.sections = context.settings.sections();
+        Ok(context)
     }
 
     /// Opens the backend that `sequence.impl` names. It never falls back to another.
@@ -72,6 +74,7 @@ impl Context {
     /// # Errors
     ///
     /// Those of [`open`](Self::open), and [`Unsupported`](crate::ErrorKind::Unsupported) for a backend with no store.
+    /// [`DataLost`](crate::ErrorKind::DataLost) while an import is unfinished.
     pub async fn init(&self) -> Result<i64> {
         let (entry, context) = self.chosen()?;
         let store = match entry.open {
@@ -79,7 +82,7 @@ impl Context {
             Opener::Backend { init, .. } => return init(entry.name, &context).await,
         };
         let prepare = async move {
-            let identity = Identity::open(&*store, &context).await?;
+            let identity = Identity::init(&*store, &context).await?;
             store.close().await?;
             Ok(identity.id)
         };

@@ -53,7 +53,7 @@ impl Sequence {
 
     pub(crate) async fn from_shared_store(store: Arc<dyn Store>, context: &Context) -> Result<Self> {
         let engine = Arc::new(Engine::open(store, context).await?);
-        Ok(Self::from_source(Source::Store(engine.clone(), Arc::new(Operator::new(engine))), context))
+        Ok(Self::from_source(Source::Store(engine.clone(), Arc::new(Operator::new(engine, context))), context))
     }
 
     pub(crate) fn from_boxed(backend: Box<dyn Backend>, context: &Context) -> Self {

@@ -2,20 +2,29 @@
 
 use jiff::civil::Date;
 
-use crate::format::Extent;
+use super::raise::Lift;
 use crate::store::{Key, Kind};
 
 /// A year and three digits. Shorter numbers begin like a year too often by chance.
 const SHORTEST_SERIAL: usize = 7;
 
-/// What is doubtful about raising `key` from `from` to `number`, if anything.
-pub(super) fn of(key: &Key, extent: Extent, from: i64, number: i64, today: Date, makes_gap: bool) -> Option<String> {
+/// What is doubtful about `lift` on a counter that stands at `from`, if anything.
+pub(super) fn of(lift: &Lift, from: Option<i64>, today: Date) -> Option<String> {
+    let Lift { ref key, number, extent, margin, .. } = *lift;
+    let from = from.unwrap_or(-1).max(lift.issued_elsewhere);
     let reaches = |end: i64| from < end && number >= end;
     let mut reasons = Vec::new();
     if key.kind() == Kind::Serial && number / 10 > from && begins_with_a_date(number, key, today) {
         reasons.push("looks like a whole serial, date and all (`parse` gives a serial's number)".to_owned());
     }
-    if makes_gap {
+    if !lift.is_decimal && from < 0 && number > 0 {
+        reasons.push(
+            "the module does not print its numbers in decimal, so if an old system did, this does not keep clear of \
+             that system's serials (give the module different text)"
+                .to_owned(),
+        );
+    }
+    if margin > 0 && lift.is_gapless {
         reasons.push("its margin makes a gap in a gapless module (import that line with no margin)".to_owned());
     }
     if reaches(extent.limit) {

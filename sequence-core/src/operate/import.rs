@@ -20,8 +20,8 @@ use crate::engine::start_of;
 use crate::error::error;
 use crate::format::{Calendar, Extent, Period, Spec, wall_time};
 use crate::input::{check_name, check_number};
-use crate::store::{CounterRecord, Key, Kind, Record, RuleRecord};
-use crate::{Error, ErrorKind, Raised, Reset, Result, Target, deadline};
+use crate::store::{CounterRecord, Key, Kind, Record, RuleRecord, rule};
+use crate::{Error, ErrorKind, Raised, Reset, Result, Target};
 
 /// One line of an import.
 #[derive(Clone, Debug)]
@@ -111,8 +111,8 @@ impl Operator {
     }
 
     async fn wave(&self, rows: &[Row], margin: i64, pass: Pass) -> Result<Vec<Result<Raised>>> {
-        self.step(self.engine.opener().identity.check(self.engine.store())).await?;
-        let mut rules = self.read_rules(rows).await?;
+        self.step(self.engine.opener().identity.read(self.engine.store())).await?;
+        let mut rules = self.read_rules(rows, margin, pass).await?;
         let plan = |rules: &Rules<'_>| Vec::from_iter(rows.iter().map(|row| self.plan(row, rules, margin)));
         let mut steps = plan(&rules);
         if pass == Pass::Write {
@@ -138,14 +138,14 @@ impl Operator {
             async move {
                 only_refusals(match step {
                     Err(refusal) => Err(refusal.clone()),
-                    Ok(Step::Merge(key, record)) if pass == Pass::Check => Ok(Raised::unchanged(key, record.high)),
-                    Ok(Step::Merge(key, record)) => {
-                        Box::pin(this.step(transfer::merge(this.engine.store(), key, record, pass == Pass::Write)))
-                            .await
-                    }
+                    Ok(Step::Merge(key, record)) if pass == Pass::Check => Ok(Raised {
+                        caution: margin_caution(key, record, margin),
+                        ..Raised::unchanged(key, record.high)
+                    }),
+                    Ok(Step::Merge(key, record)) => Box::pin(this.run_merge(key, record, pass)).await,
                     Ok(Step::Lift(lift)) => match highest[&lift.key] {
                         (most, leader) if leader != place => Ok(Raised::unchanged(&lift.key, most)),
-                        _ if pass == Pass::Check && this.caution(lift, None).is_none() => {
+                        _ if pass == Pass::Check && margin == 0 && this.caution(lift, None).is_none() => {
                             Ok(Raised::unchanged(&lift.key, lift.number))
                         }
                         _ => Box::pin(this.run_lift(lift, held, pass)).await,
@@ -161,7 +161,7 @@ impl Operator {
                         outcomes[highest[&lift.key].1].clone().map(|led| Raised::unchanged(&lift.key, led.stands_at));
                 }
                 // A counter that is new here has had its numbers elsewhere, but for a margin.
-                (Ok(Step::Lift(lift)), Ok(raised)) if pass == Pass::Write && self.is_gapless(&lift.key) => {
+                (Ok(Step::Lift(lift)), Ok(raised)) if pass == Pass::Write && lift.is_gapless => {
                     let from = raised.from.or(Some(lift.number - lift.margin));
                     warn_of_gap(lift, &Raised { from, ..raised.clone() });
                 }
@@ -171,12 +171,24 @@ impl Operator {
         Ok(outcomes)
     }
 
-    async fn read_rules<'a>(&self, rows: &'a [Row]) -> Result<Rules<'a>> {
-        let mut names: HashSet<_> = rows.iter().filter_map(typed_module).collect();
+    async fn read_rules<'a>(&self, rows: &'a [Row], margin: i64, pass: Pass) -> Result<Rules<'a>> {
+        // An exported row needs no rule, unless its margin could make a gap.
+        let module = |row: &'a Row| match row {
+            Row::Copy(key, _) if margin > 0 && key.kind() == Kind::Serial => Some(key.name()),
+            row => typed_module(row),
+        };
+        let mut names: HashSet<_> = rows.iter().filter_map(module).collect();
         names.retain(|name| check_name("name", name).is_ok());
         let read = |name: &'a str| async move {
-            let module = self.step(self.engine.opener().read_module(self.engine.store(), name)).await;
-            Ok::<_, Error>((name, only_refusals(module.map(|module| module.rule().cloned()))?))
+            let recorded = self.step(async {
+                match self.engine.opener().read_module(self.engine.store(), name).await?.rule() {
+                    Some(found) if pass == Pass::Write => {
+                        rule::confirm(self.engine.store(), name, found).await.map(Some)
+                    }
+                    found => Ok(found.cloned()),
+                }
+            });
+            Ok::<_, Error>((name, only_refusals(recorded.await)?))
         };
         Ok(try_join_all(names.into_iter().map(read)).await?.into_iter().collect())
     }
@@ -201,7 +213,7 @@ impl Operator {
     fn plan(&self, row: &Row, rules: &Rules<'_>, margin: i64) -> Result<Step> {
         let (target, named, number, exported_rule) = match row {
             Row::Raise { target, period, number, exported_rule } => (target, period.as_deref(), *number, exported_rule),
-            Row::Copy(key, record) => return self.plan_copy(key, record, margin),
+            Row::Copy(key, record) => return self.plan_copy(key, record, rules, margin),
         };
         let (kind, name) = (target.kind, target.name.as_str());
         check_name("name", name).map_err(Field::Name.blame())?;
@@ -211,6 +223,9 @@ impl Operator {
             Some(Err(refusal)) => return Err(Field::Name.blame()(refusal.clone())),
             None => None,
         };
+        if kind == Kind::Serial && recorded.is_none() {
+            self.check_first_spelling(name).map_err(Field::Name.blame())?;
+        }
         // A module that has counted may be a series, which is known without settings.
         let spec = if recorded.is_some() {
             self.engine.spec_for_reading(name)
@@ -225,10 +240,12 @@ impl Operator {
             self.warn_of_guess(name, period);
         }
         let key = Key::new(kind, name, &period.to_string());
-        Ok(Step::Lift(Lift::new(key, number.max(floor), extent).with_margin(margin, extent.first)))
+        Ok(Step::Lift(
+            Lift::new(key, number.max(floor), extent).under(spec, recorded).with_margin(margin, extent.first),
+        ))
     }
 
-    fn plan_copy(&self, key: &Key, record: &Record, margin: i64) -> Result<Step> {
+    fn plan_copy(&self, key: &Key, record: &Record, rules: &Rules<'_>, margin: i64) -> Result<Step> {
         let (kind, name) = (key.kind(), key.name());
         check_name("name", name).map_err(Field::Name.blame())?;
         transfer::check_known(key, record)?;
@@ -236,10 +253,15 @@ impl Operator {
             return Ok(Step::Merge(key.clone(), record.clone()));
         }
         let may_be_series = kind == Kind::Serial && !self.engine.opener().configured.contains(name);
-        let by_settings = self.engine.spec_for_reading(name).extent(kind == Kind::Serial);
+        let spec = self.engine.spec_for_reading(name);
+        if transfer::is_from_java(record) && !spec.rule.is_decimal {
+            return Err(error!(Config, "{}; start a new module with different text", transfer::not_decimal(name)));
+        }
+        let by_settings = spec.extent(kind == Kind::Serial);
+        let recorded = rules.get(name).and_then(|recorded| recorded.as_ref().ok()?.as_ref());
         let extent = if may_be_series { Extent::UNKNOWN } else { by_settings };
         let lift = Lift { issued_elsewhere: record.high, ..Lift::new(key.clone(), record.high, extent) };
-        Ok(Step::Lift(lift.with_margin(margin, by_settings.first)))
+        Ok(Step::Lift(lift.under(spec, recorded).with_margin(margin, by_settings.first)))
     }
 
     /// The period that a row means, and the number that a change of rule keeps it above.
@@ -304,9 +326,26 @@ impl Operator {
         }
     }
 
-    async fn step<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        deadline::within(self.engine.timeout(), call).await
+    async fn run_merge(&self, key: &Key, record: &Record, pass: Pass) -> Result<Raised> {
+        let (new, raised) = self.step(transfer::merge(self.engine.store(), key, record, pass == Pass::Write)).await?;
+        match CounterRecord::read(Some(&new)) {
+            lost @ CounterRecord::Lost { .. } if key.kind().is_counter() => Err(error!(
+                DataLost,
+                "{key} had lost data, and stays blocked: numbers up to at least {} are in use; find the highest one \
+                 issued and pass it to `raise`",
+                lost.highest_in_use()
+            )),
+            _ => Ok(raised),
+        }
     }
+}
+
+/// For the rule of a gapless module that may be new to this store.
+fn margin_caution(key: &Key, record: &Record, margin: i64) -> Option<String> {
+    let makes_gap = margin > 0 && key.kind() == Kind::Rule && RuleRecord::read(record.clone()).gapless;
+    makes_gap.then(|| {
+        format!("the margin makes a gap in the gapless module {:?} (import its lines with no margin)", key.name())
+    })
 }
 
 /// The module of a serial's row that must be checked against its rule.

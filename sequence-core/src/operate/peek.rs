@@ -18,13 +18,13 @@ impl Operator {
             return Ok(next);
         }
         let (store, opener, timeout) = (self.engine.store(), self.engine.opener(), self.engine.timeout());
-        let (since, recorded) = tokio::try_join!(opener.identity.check(store), opener.read_module(store, &module))?;
+        let (identity, recorded) = tokio::try_join!(opener.identity.check(store), opener.read_module(store, &module))?;
         let ask = Ask { count: 1, dated: false };
         let mut draw = counter.draw(ask, deadline::after(timeout), timeout, &opener.configured);
         if let Some(rule) = recorded.rule() {
             draw.floor = draw.floor.max(spec.rule.floor_of(counter.period, &module, rule)?);
         }
-        if let Err(refusal) = draw.check_new(since) {
+        if let Err(refusal) = identity.check_new(&draw) {
             store.get(&counter.key).await?.ok_or(refusal)?;
         }
         store.peek(&draw).await

@@ -14,10 +14,11 @@ use crate::engine::{CounterState, first_time};
 use crate::error::error;
 use crate::format::{Extent, Period, Spec, wall_time};
 use crate::store::gaps::{self, Cause};
-use crate::store::{CounterRecord, Draw, Key, Kind, Record};
+use crate::store::{CounterRecord, Draw, Key, Kind, Record, RuleRecord, rule, spelling};
 use crate::{Raised, Result, Target, deadline};
 
 /// A raise whose counter has been found, and whose rule has been checked.
+#[derive(Clone)]
 pub(super) struct Lift {
     pub(super) key: Key,
     pub(super) number: i64,
@@ -26,11 +27,23 @@ pub(super) struct Lift {
     pub(super) issued_elsewhere: i64,
     /// The part of `number` that was added to be safe.
     pub(super) margin: i64,
+    pub(super) is_gapless: bool,
+    /// Whether the module prints the number itself, in decimal.
+    pub(super) is_decimal: bool,
 }
 
 impl Lift {
     pub(super) fn new(key: Key, number: i64, extent: Extent) -> Self {
-        Self { key, number, extent, issued_elsewhere: -1, margin: 0 }
+        Self { key, number, extent, issued_elsewhere: -1, margin: 0, is_gapless: false, is_decimal: true }
+    }
+
+    /// With what a module's settings, and the store's record of its rule, say of it.
+    pub(super) fn under(self, spec: &Spec, recorded: Option<&RuleRecord>) -> Self {
+        if self.key.kind() != Kind::Serial {
+            return self;
+        }
+        let is_gapless = spec.gapless || recorded.is_some_and(|recorded| recorded.gapless);
+        Self { is_gapless, is_decimal: recorded.map_or(spec.rule.is_decimal, RuleRecord::is_decimal), ..self }
     }
 
     /// A counter that stands below its period's `first` number goes on from there, and so does the margin.
@@ -48,6 +61,8 @@ pub(super) struct Before {
     pub(super) state: CounterRecord,
     /// The last number handed out, which may lie within a block. `None` if the counter is new.
     pub(super) last: Option<i64>,
+    /// Whether `Gapless` drew its last number. Under an earlier release, nothing else shows that.
+    pub(super) is_gapless: bool,
 }
 
 /// What this process holds of the counters that are being raised.
@@ -63,14 +78,16 @@ impl Operator {
         let period = self.period_of(spec, &target)?;
         let (store, timeout) = (self.engine.store(), self.engine.timeout());
         let mut until = deadline::after(timeout);
-        deadline::until(until, timeout, self.engine.opener().identity.check(store)).await?;
+        let identity = deadline::until(until, timeout, self.engine.opener().identity.read(store)).await?;
         if target.kind == Kind::Serial && target.change_rule {
             let now = wall_time(&spec.zone, self.engine.clock.now_millis())?;
-            RuleChange { store, timeout, module: name, to: spec, now, issued: number }.run().await?;
+            identity.check_no_import()?;
+            let lacks_periods = identity.lacks_periods || !store.is_durable();
+            RuleChange { store, timeout, module: name, to: spec, now, issued: number, lacks_periods }.run().await?;
             until = deadline::after(timeout);
         }
         let raise = async {
-            let mut floor = -1;
+            let mut recorded = None;
             if target.kind == Kind::Serial {
                 let module = self.engine.opener().read_module(store, name).await?;
                 let rules_are_given =
@@ -78,14 +95,21 @@ impl Operator {
                 if !rules_are_given {
                     extent = self.serial_extent(name, module.rule());
                 }
+                if !module.has_counted() && series.is_none() {
+                    self.check_first_spelling(name)?;
+                }
                 // Else it may be a series whose rules only its program knows. Recording the defaults would lock that out.
                 if module.has_counted() || rules_are_given {
-                    floor = spec.rule.floor_of(period, name, &module.record(store, &spec.rule).await?)?;
+                    let found = module.record(store, &spec.rule).await?;
+                    recorded =
+                        Some(if module.has_counted() { rule::confirm(store, name, &found).await? } else { found });
                 } else {
                     self.warn_of_guess(name, period);
                 }
             }
-            let lift = Lift::new(Key::new(target.kind, name, &period.to_string()), number.max(floor), extent);
+            let floor = recorded.as_ref().map_or(Ok(-1), |recorded| spec.rule.floor_of(period, name, recorded))?;
+            let key = Key::new(target.kind, name, &period.to_string());
+            let lift = Lift::new(key, number.max(floor), extent).under(spec, recorded.as_ref());
             let mut before = self.before(&lift.key).await?;
             if before.last.is_none() && target.date.is_none() {
                 // It may have counted where `get` does not look, as in Java's keys.
@@ -95,13 +119,19 @@ impl Operator {
             if let Some(caution) = &raised.caution {
                 tracing::warn!("{caution}");
             }
-            if spec.gapless && target.kind == Kind::Serial {
+            if lift.is_gapless || before.is_gapless {
                 warn_of_gap(&lift, &raised);
             }
             tracing::info!(counter = %lift.key, stands = raised.stands_at, "raised");
             Ok(raised.stands_at)
         };
         deadline::until(until, timeout, raise).await
+    }
+
+    /// For a module that has not counted, whose spelling a raise would settle for good.
+    pub(super) fn check_first_spelling(&self, module: &str) -> Result<()> {
+        let section = self.sections.get(&module.to_ascii_lowercase());
+        section.map_or(Ok(()), |section| spelling::check_against_section(module, section))
     }
 
     /// For a module with no settings and no recorded rule. If it is a series, it may count in another period.
@@ -133,12 +163,13 @@ impl Operator {
     pub(super) async fn before(&self, key: &Key) -> Result<Before> {
         let record = self.engine.store().get(key).await?;
         let state = CounterRecord::read(record.as_ref());
+        let is_gapless = record.as_ref().is_some_and(CounterRecord::is_gapless);
         let last = match record {
             // A cache owns a block of it, and alone knows how far that is used.
             Some(Record { owner: 1.., high, .. }) => Some(self.last_by_peeking(key).await.unwrap_or(high)),
             record => record.map(|_| state.highest_in_use()),
         };
-        Ok(Before { state, last })
+        Ok(Before { state, last, is_gapless })
     }
 
     async fn last_by_peeking(&self, key: &Key) -> Option<i64> {
@@ -174,26 +205,20 @@ impl Operator {
     }
 
     /// What [`lift`](Self::lift) would answer.
-    pub(super) fn foresee(&self, lift: &Lift, Before { state, last }: Before) -> Raised {
+    pub(super) fn foresee(&self, lift: &Lift, Before { state, last, is_gapless }: Before) -> Raised {
         match (state, last) {
             (CounterRecord::Open { .. }, Some(last)) if last >= lift.number => Raised::unchanged(&lift.key, last),
             _ => Raised {
-                caution: self.caution(lift, last),
+                caution: self.caution(&Lift { is_gapless: lift.is_gapless || is_gapless, ..lift.clone() }, last),
                 ..Raised::moved(&lift.key, last, lift.number.max(last.unwrap_or(-1)))
             },
         }
     }
 
     pub(super) fn caution(&self, lift: &Lift, from: Option<i64>) -> Option<String> {
-        let Lift { key, number, extent, issued_elsewhere, margin } = lift;
         let today =
             wall_time(&self.engine.specs.zone, self.engine.clock.now_millis()).map_or(Date::ZERO, |now| now.date());
-        let makes_gap = *margin > 0 && self.is_gapless(key);
-        caution::of(key, *extent, from.unwrap_or(-1).max(*issued_elsewhere), *number, today, makes_gap)
-    }
-
-    pub(super) fn is_gapless(&self, key: &Key) -> bool {
-        key.kind() == Kind::Serial && self.engine.spec_for_reading(key.name()).gapless
+        caution::of(lift, from, today)
     }
 }
 

@@ -16,10 +16,9 @@ use jiff::tz::TimeZone;
 
 use crate::error::error;
 use crate::format::{Calendar, Period, Spec};
-use crate::report::Query;
 use crate::store::rule;
-use crate::store::{CounterRecord, Key, Kind, RuleRecord};
-use crate::{ErrorKind, Reset, Result, Store, deadline};
+use crate::store::{CounterRecord, Key, Kind, Pages, RuleRecord};
+use crate::{Reset, Result, Store, deadline};
 
 const DAY: i64 = 86_400_000;
 
@@ -32,6 +31,8 @@ pub(super) struct RuleChange<'a> {
     pub(super) now: DateTime,
     /// Serials up to this number are taken to have been issued.
     pub(super) issued: i64,
+    /// Whether the module may have counted in periods of which the store has no record.
+    pub(super) lacks_periods: bool,
 }
 
 impl RuleChange<'_> {
@@ -48,16 +49,16 @@ impl RuleChange<'_> {
     async fn try_from(&self, recorded: RuleRecord) -> Result<bool> {
         let (module, new) = (self.module, &self.to.rule);
         if new.is(&recorded) {
-            // A second run may correct the number of the first.
-            let needless = recorded.floor < 0 || recorded.floor >= self.issued;
-            return Ok(needless || self.swap(&recorded, &RuleRecord { floor: self.issued, ..recorded.clone() }).await?);
+            // A second run may correct the number of the first. If it changes nothing, it confirms the first one's write.
+            let floor = if recorded.floor < 0 { recorded.floor } else { recorded.floor.max(self.issued) };
+            return self.swap(&recorded, &RuleRecord { floor, ..recorded.clone() }).await;
         }
         let old = new.calendar_to_leave(module, &recorded)?;
-        if self.issued == 0 && !self.store.is_durable() {
+        if self.issued == 0 && self.lacks_periods {
             return Err(error!(
                 InvalidInput,
-                "this store forgets old periods, so it can't tell how high module {module:?} has counted; \
-                 give the highest number that it has issued in any period"
+                "this store forgets old periods, or took over from one that did, so it can't tell how high module \
+                 {module:?} has counted; give the highest number that it has issued in any period"
             ));
         }
         let changing = RuleRecord { changing: true, ..recorded.clone() };
@@ -92,7 +93,7 @@ impl RuleChange<'_> {
         let mut until = if old.reset == Reset::Never { recorded.overlaps_until.max(now + DAY) } else { now };
         let mut floor = recorded.floor.max(self.issued);
         for keys in Vec::from_iter(self.periods(old).await?).chunks(256) {
-            let highs = self.step(try_join_all(keys.iter().map(|key| close(self.store, key)))).await?;
+            let highs = self.step(try_join_all(keys.iter().map(|key| close(self.store, key, self.issued)))).await?;
             floor = highs.into_iter().fold(floor, i64::max);
             until = keys.iter().map(|key| key.period_end_utc().unwrap_or(now)).fold(until, i64::max);
         }
@@ -101,26 +102,20 @@ impl RuleChange<'_> {
             // Under any earlier fiscal month, the same `{fy}` and month named a date up to a year sooner.
             until += 366 * DAY;
         }
-        Ok(RuleRecord { overlaps_until: until.max(recorded.overlaps_until), floor, ..self.to.rule.first_record() })
+        let overlaps_until = until.max(recorded.overlaps_until);
+        Ok(RuleRecord { overlaps_until, floor, gapless: recorded.gapless, ..self.to.rule.first_record() })
     }
 
     /// The module's counters that the store can list, and the current one.
     async fn periods(&self, old: Calendar) -> Result<BTreeSet<Key>> {
         let current = [self.now, self.to.time_shown(self.now)].map(|at| Period::holding(at, old.reset, old.year_start));
         let mut keys = BTreeSet::from(current.map(|period| Key::new(Kind::Serial, self.module, &period.to_string())));
-        let mut query = Query { prefix: self.module.to_owned(), limit: 10_000, ..Query::default() };
-        loop {
-            let page = match self.step(self.store.scan(&query)).await {
-                Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(keys),
-                page => page?,
-            };
-            let found = page.entries.into_iter().map(|entry| entry.key);
+        let mut pages = Pages::of(self.store, self.module, self.timeout);
+        while let Some(entries) = pages.next().await? {
+            let found = entries.into_iter().map(|entry| entry.key);
             keys.extend(found.filter(|key| key.kind() == Kind::Serial && key.name() == self.module));
-            query.cursor = page.next;
-            if query.cursor.is_none() {
-                return Ok(keys);
-            }
         }
+        Ok(keys)
     }
 
     async fn swap(&self, old: &RuleRecord, new: &RuleRecord) -> Result<bool> {
@@ -133,12 +128,19 @@ impl RuleChange<'_> {
 }
 
 /// Closes one period, and answers the highest number that it may have given.
-async fn close(store: &dyn Store, key: &Key) -> Result<i64> {
+async fn close(store: &dyn Store, key: &Key, issued: i64) -> Result<i64> {
     loop {
         let old = store.get(key).await?;
-        let high = CounterRecord::read(old.as_ref()).highest_in_use();
-        let closed = CounterRecord::closed(high);
-        if old.as_ref() == Some(&closed) || store.compare_and_swap(key, old.as_ref(), &closed).await? {
+        let state = CounterRecord::read(old.as_ref());
+        let high = state.highest_in_use();
+        if issued == 0 && matches!(state, CounterRecord::Lost { .. }) {
+            return Err(error!(
+                DataLost,
+                "{key} is blocked, so the store can't tell how high the module has counted; give the highest number \
+                 that it has issued in any period"
+            ));
+        }
+        if store.compare_and_swap(key, old.as_ref(), &CounterRecord::closed(high)).await? {
             return Ok(high);
         }
         tokio::task::yield_now().await;

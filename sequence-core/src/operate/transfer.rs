@@ -3,6 +3,7 @@
 //! | Record | Carries | Where the other store has one |
 //! |---|---|---|
 //! | A counter | The highest number that may be in use, and whether it is blocked | The higher stands |
+//! | An outdated counter | Nothing: like a period that was dropped, it is refused there | |
 //! | A rule | All of it | The rule must be the same; the higher floor stands |
 //! | A lease | Its last millisecond, and no holder | The later stands |
 //! | A note with no owner: a spelling, Snowflake's layout | All of it | It must be the same |
@@ -12,7 +13,9 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
-use super::Operator;
+use jiff::Timestamp;
+
+use super::{Exported, Operator};
 use crate::error::error;
 use crate::format::{Calendar, wall_time};
 use crate::input::check_text;
@@ -21,7 +24,18 @@ use crate::store::rule;
 use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Page, Record, RuleRecord};
 use crate::{Raised, Result, Store};
 
+/// The label of an exported counter that was a key of the Java starter.
+const JAVA: &str = "java";
+
 impl Operator {
+    pub(crate) async fn begin_export(self: Arc<Self>) -> Result<Exported> {
+        let store = self.engine.store();
+        let identity = self.engine.opener().identity.read(store).await?;
+        identity.check_no_import()?;
+        let time = Timestamp::from_millisecond(self.engine.clock.now_millis()).unwrap_or(Timestamp::MAX);
+        Ok(Exported { time, has_every_period: store.is_durable() && !identity.lacks_periods })
+    }
+
     pub(crate) async fn export(self: Arc<Self>, cursor: Option<String>) -> Result<Page> {
         let query = Query { cursor, limit: 10_000, for_export: true, ..Query::default() };
         let mut page = self.engine.store().scan(&query).await?;
@@ -29,35 +43,54 @@ impl Operator {
         self.engine.opener().identity.check_unchanged(self.engine.store()).await?;
         let (mut entries, mut current) = (Vec::with_capacity(page.entries.len()), Vec::new());
         for Entry { key, record, .. } in page.entries {
-            if key.kind() == Kind::Meta && record.owner != 0 {
+            if (key.kind() == Kind::Meta && record.owner != 0) || CounterRecord::is_outdated(&record) {
                 continue;
             }
             check_known(&key, &record)?;
             let record = carried(&key, record);
             if key.period() == Query::CURRENT {
-                current.push(self.in_current_period(key, record));
+                current.push(self.java_key(key, record));
             } else {
                 entries.push(Entry::new(key, record));
             }
         }
-        entries.extend(try_join_all(current).await?);
+        entries.extend(try_join_all(current).await?.concat());
         page.entries = entries;
         Ok(page)
     }
 
-    async fn in_current_period(&self, key: Key, record: Record) -> Result<Entry> {
+    /// Java's key as the counter of the current period. A module that has no rule gets that of the settings, so that the
+    /// other store refuses a rule under which Java's serials could come again.
+    async fn java_key(&self, key: Key, record: Record) -> Result<Vec<Entry>> {
         let (name, spec) = (key.name(), self.engine.spec_for_reading(key.name()));
-        let calendar =
-            rule::read(self.engine.store(), name).await?.and_then(|recorded| Calendar::of_rule(recorded.code));
+        let recorded = rule::read(self.engine.store(), name).await?;
+        if !recorded.as_ref().map_or(spec.rule.is_decimal, RuleRecord::is_decimal) {
+            return Err(error!(
+                Config,
+                "{}; stop Java and export once its key has expired, or if the module's text differs from Java's, set \
+                 sequence.redis.adopt_java = false",
+                not_decimal(name)
+            ));
+        }
+        let calendar = recorded.as_ref().and_then(|recorded| Calendar::of_rule(recorded.code));
         let now = spec.time_shown(wall_time(&spec.zone, self.engine.clock.now_millis())?);
         let period = calendar.unwrap_or(spec.rule.calendar).period(now);
-        Ok(Entry::new(Key::new(key.kind(), name, &period.to_string()), record))
+        let counter =
+            Entry::new(Key::new(key.kind(), name, &period.to_string()), Record { label: JAVA.into(), ..record });
+        let rule = recorded.is_none().then(|| Entry::new(rule::key(name), spec.rule.first_record().record()));
+        Ok(rule.into_iter().chain([counter]).collect())
     }
+}
 
-    pub(crate) async fn take_over(self: Arc<Self>) -> Result<()> {
-        self.engine.opener().identity.check(self.engine.store()).await?;
-        Identity::take_over(self.engine.store(), &self.engine.clock).await
-    }
+pub(crate) fn is_from_java(record: &Record) -> bool {
+    record.owner == 0 && record.label == JAVA
+}
+
+pub(super) fn not_decimal(module: &str) -> String {
+    format!(
+        "Java has counted module {module:?} in decimal, and it has another alphabet or is scrambled here, so going on \
+         above Java's number could print Java's serials again"
+    )
 }
 
 /// Refuses a record whose meaning this release does not know, or that is no other store's business.
@@ -86,23 +119,20 @@ fn carried(key: &Key, record: Record) -> Record {
     }
 }
 
-/// Joins any record but an open counter's to the store's own.
-pub(super) async fn merge(store: &dyn Store, key: &Key, theirs: &Record, write: bool) -> Result<Raised> {
+/// Joins any record but an open counter's to the store's own. Answers the record that then stands.
+pub(super) async fn merge(store: &dyn Store, key: &Key, theirs: &Record, write: bool) -> Result<(Record, Raised)> {
     loop {
         let ours = store.get(key).await?;
         let new = ours.as_ref().map_or_else(|| Ok(theirs.clone()), |ours| joined(key, ours, theirs))?;
-        if ours.as_ref() == Some(&new) {
-            return Ok(Raised::unchanged(key, new.high));
-        }
-        if write && key.kind().is_counter() && ours.as_ref().is_some_and(|ours| ours.owner > 0) {
+        let is_changed = ours.as_ref() != Some(&new);
+        if write && is_changed && key.kind().is_counter() && ours.as_ref().is_some_and(|ours| ours.owner > 0) {
             // A cache would go on serving its block, whatever the record says.
             store.raise(key, new.high).await?;
         }
+        // A record that is unchanged is written again, which confirms it.
         if !write || store.compare_and_swap(key, ours.as_ref(), &new).await? {
-            if key.kind().is_counter() && matches!(CounterRecord::read(Some(&new)), CounterRecord::Lost { .. }) {
-                tracing::warn!("{key} had lost data where it was exported, and stays blocked until you `raise` it");
-            }
-            return Ok(Raised::moved(key, ours.map(|ours| ours.high), new.high));
+            let raised = Raised { changed: is_changed, ..Raised::moved(key, ours.map(|ours| ours.high), new.high) };
+            return Ok((new, raised));
         }
         tokio::task::yield_now().await;
     }
@@ -124,7 +154,7 @@ fn joined(key: &Key, ours: &Record, theirs: &Record) -> Result<Record> {
             }
             let (overlaps_until, floor) =
                 (ours.overlaps_until.max(theirs.overlaps_until), ours.floor.max(theirs.floor));
-            Ok(RuleRecord { overlaps_until, floor, ..ours }.record())
+            Ok(RuleRecord { overlaps_until, floor, gapless: ours.gapless || theirs.gapless, ..ours }.record())
         }
         Kind::Meta if ours != theirs => Err(differs(&ours.label, &theirs.label)),
         Kind::Lease if theirs.high > ours.high => Ok(theirs.clone()),
@@ -135,6 +165,7 @@ fn joined(key: &Key, ours: &Record, theirs: &Record) -> Result<Record> {
             Ok(match here {
                 // Above the file's number, someone has raised it since.
                 CounterRecord::Open { .. } if highest_here <= highest_there => theirs.clone(),
+                _ if CounterRecord::is_outdated(ours) && highest_here <= highest_there => theirs.clone(),
                 _ if highest_here < highest_there => Record { high: highest_there, ..ours.clone() },
                 _ => ours.clone(),
             })

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 /// The most rows in one wave. Where each write waits for a disk or a replica, a wave waits once.
 pub const WAVE: usize = 8192;
-const SMALLEST: usize = 128;
+pub(super) const SMALLEST: usize = 128;
 
 /// The size of the next wave of each pass, since writing is slower than reading.
 #[derive(Debug)]

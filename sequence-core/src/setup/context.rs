@@ -27,6 +27,8 @@ pub struct Context {
     pub(crate) defaults: Rules,
     /// By name in ASCII lower case.
     pub(crate) modules: BTreeMap<String, Rules>,
+    /// By name in ASCII lower case: the name as it was first written. A variable's name does not tell.
+    pub(crate) sections: BTreeMap<String, String>,
     pub(crate) settings: Settings,
     /// The entries of the [`Registry`](crate::Registry) in use. `None` stands for everything linked.
     pub(crate) registry: Option<BTreeMap<String, Registration>>,
@@ -55,6 +57,7 @@ impl Context {
             scramble_key: None,
             defaults: Rules::new(),
             modules: BTreeMap::new(),
+            sections: BTreeMap::new(),
             settings: Settings::new(),
             registry: None,
             opening: Vec::new(),
@@ -112,6 +115,7 @@ impl Context {
     #[must_use]
     pub fn with_module(mut self, name: &str, rules: Rules) -> Self {
         self.modules.insert(name.to_ascii_lowercase(), rules);
+        self.sections.entry(name.to_ascii_lowercase()).or_insert_with(|| name.to_owned());
         self
     }
 

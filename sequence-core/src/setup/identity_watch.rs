@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::error;
 use crate::report::Finding;
-use crate::store::Identity;
+use crate::store::{Identity, TO_END_AN_IMPORT};
 use crate::{Context, Result, Store};
 
 #[derive(Debug)]
@@ -22,8 +22,14 @@ impl IdentityWatch {
         Ok(Self { pinned: context.store_id().is_some(), opened, last_found: AtomicI64::new(opened.id) })
     }
 
-    /// Reads the identity, and writes nothing. Answers when the store's records begin, in Unix milliseconds.
-    pub(crate) async fn check(&self, store: &dyn Store) -> Result<i64> {
+    /// Reads the identity for a draw, and writes nothing. A counter with no record must pass [`Identity::check_new`] too.
+    pub(crate) async fn check(&self, store: &dyn Store) -> Result<Identity> {
+        let identity = self.read(store).await?;
+        identity.check_may_open().map(|()| identity)
+    }
+
+    /// The same for a call that may go on beside an unfinished import.
+    pub(crate) async fn read(&self, store: &dyn Store) -> Result<Identity> {
         let (opened, found) = (self.opened.id, Identity::read(store).await?);
         let id = found.map(|found| found.id);
         if self.pinned {
@@ -36,7 +42,8 @@ impl IdentityWatch {
                  then run `init` and set sequence.store_id to have this refused"
             );
         }
-        Ok(found.map_or(self.opened.since, |found| found.since.max(self.opened.since)))
+        let found = found.unwrap_or(Identity { importing: None, ..self.opened });
+        Ok(Identity { since: found.since.max(self.opened.since), ..found })
     }
 
     /// Refuses a store that is not the one opened, pinned or not.
@@ -50,7 +57,12 @@ impl IdentityWatch {
     pub(crate) async fn finding(&self, store: &dyn Store) -> Result<Finding> {
         const PIN: &str = "run `sequence init`, and set the sequence.store_id that it prints";
         let opened = self.opened.id;
-        Ok(match (Identity::read(store).await?.map(|found| found.id), self.pinned) {
+        let found = Identity::read(store).await?;
+        if found.is_some_and(|found| found.importing.is_some()) {
+            let message = "an import is unfinished, so counters may be missing or too low";
+            return Ok(Finding::danger("import", message, TO_END_AN_IMPORT));
+        }
+        Ok(match (found.map(|found| found.id), self.pinned) {
             (found, _) if found != Some(opened) => Finding::danger(
                 "pin",
                 format!("store {opened} has been emptied or replaced since it was opened"),

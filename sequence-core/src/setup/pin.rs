@@ -22,4 +22,10 @@ impl Identity {
             None => Identity::of(store, context.clock()).await,
         }
     }
+
+    /// The identity for someone to pin. It is confirmed, and its store lacks nothing that an import was to bring.
+    pub(crate) async fn init(store: &dyn Store, context: &Context) -> Result<Identity> {
+        Identity::open(store, context).await?.check_no_import()?;
+        Identity::of(store, context.clock()).await
+    }
 }

@@ -37,6 +37,8 @@ pub struct Draw {
     pub deadline: Instant,
     /// Set by the default [`try_draw`](crate::Store::try_draw), so that a store with none of its own is asked only once.
     pub(crate) met_the_default: OnceLock<()>,
+    /// Whether a wider number would be allowed, and could not read like an earlier serial. It decides an error's advice.
+    pub(crate) may_widen: bool,
 }
 
 /// What to write, and what to answer once that write is durable.
@@ -72,6 +74,7 @@ impl Draw {
             decimal: true,
             met_the_default: OnceLock::new(),
             deadline,
+            may_widen: false,
         }
     }
 
@@ -117,8 +120,11 @@ impl Draw {
     pub fn exhausted(&self) -> Error {
         let Draw { key, count, limit, .. } = self;
         let way_out = match *limit {
-            i64::MAX => "use another name",
-            _ => "if that is its max, set a higher one; else widen {seq} in the format, or set overflow = widen",
+            i64::MAX => "use another name, and keep its numbers apart from this one's",
+            _ if self.may_widen => {
+                "if that is its max, set a higher one; else widen {seq} in the format, or set overflow = widen"
+            }
+            _ => "if that is its max, set a higher one; else start a new module with different text",
         };
         error!(Exhausted, "{key} has no room for {count} more: it ends at {limit}; {way_out}")
     }
@@ -160,11 +166,18 @@ impl Draw {
             )
         };
         match (CounterRecord::read(old), self.seen) {
+            (CounterRecord::Lost { issued, .. }, _) if old.is_some_and(CounterRecord::is_outdated) => {
+                Some(Plan::refuse(error!(
+                    DataLost,
+                    "{key} stood at {issued} here, and may have gone on in the store that was imported since; \
+                     say where it stands with `raise` and its date"
+                )))
+            }
             (CounterRecord::Lost { issued, .. }, _) => Some(Plan::refuse(lost(issued))),
             (CounterRecord::Closed { .. }, _) => Some(Plan::refuse(error!(
                 Config,
                 "{key} was closed when the module's reset rule changed; use the new settings, \
-                 or if these are the new ones, `raise` that period"
+                 or if these are the new ones, `raise` that period to the highest number issued in it"
             ))),
             (CounterRecord::Unknown { .. }, _) => {
                 Some(Plan::refuse(error!(Config, "{key} was blocked by a newer release; upgrade this process")))

@@ -1,10 +1,42 @@
 use super::contract::Store;
+use super::draw::Draw;
 use super::key::{Key, Kind, Record};
 use crate::error::error;
 use crate::{Clock, Result};
 
 /// The version of what core puts in records. It covers stores that have no version of their own.
 const RECORD_FORMAT: i64 = 1;
+/// Added to the format while an import is unfinished, so that releases which can't tell refuse the store.
+const IMPORTING: i64 = 1000;
+/// A word of the label. Each unfinished import has one too, such as `export=0a1b2c3d`, with its file's fingerprint.
+const LACKS_PERIODS: &str = "lacks-periods";
+/// The label is read at every opening, and must fit each store's column.
+const MAX_WORDS: usize = 64;
+
+pub(crate) const TO_END_AN_IMPORT: &str = "if it has stopped, run the same `import` again; or, if nothing is to go on from \
+                                           that file's numbers, run `import --call-off`";
+
+/// What is being imported, which decides the counters that may be missing meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileKind {
+    /// Numbers for some counters of a store that may be in use. Those that have a record go on.
+    List,
+    /// Another store's records. Any record here may be older, as after a rehearsal.
+    Export,
+}
+
+impl FileKind {
+    fn word(self) -> &'static str {
+        match self {
+            FileKind::List => "list=",
+            FileKind::Export => "export=",
+        }
+    }
+
+    fn unfinished(label: &str) -> Option<FileKind> {
+        [FileKind::Export, FileKind::List].into_iter().find(|kind| label.contains(kind.word()))
+    }
+}
 
 /// Which store this is, and how far back its records go. Kept as the record `meta "store"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +47,10 @@ pub struct Identity {
     /// Since when the store has seen every number of the namespace: its first use, unless it
     /// [took over](Self::take_over) later. In Unix milliseconds, by the store's clock.
     pub since: i64,
+    /// Whether modules have counted elsewhere, in periods of which this store may have no record.
+    pub(crate) lacks_periods: bool,
+    /// Set from the start of an import until it is finished or called off.
+    pub(crate) importing: Option<FileKind>,
 }
 
 impl Identity {
@@ -38,12 +74,32 @@ impl Identity {
     }
 
     pub(crate) fn from_record(record: Option<Record>) -> Result<Option<Identity>> {
-        match record {
-            Some(found) if found.high > RECORD_FORMAT => Err(error!(
+        let Some(Record { owner: id, base: since, high, label }) = record else { return Ok(None) };
+        let importing = FileKind::unfinished(&label);
+        let format = if importing.is_some() { high.saturating_sub(IMPORTING) } else { high };
+        if format > RECORD_FORMAT {
+            return Err(error!(
                 Config,
-                "the store holds record format {}, and this release reads {RECORD_FORMAT}; upgrade it", found.high
-            )),
-            found => Ok(found.map(|found| Identity { id: found.owner, since: found.base })),
+                "the store holds record format {format}, and this release reads {RECORD_FORMAT}; upgrade it"
+            ));
+        }
+        Ok(Some(Identity { id, since, lacks_periods: label.contains(LACKS_PERIODS), importing }))
+    }
+
+    /// Whether any counter may be opened.
+    pub(crate) fn check_may_open(&self) -> Result<()> {
+        if self.importing == Some(FileKind::Export) { self.check_no_import() } else { Ok(()) }
+    }
+
+    /// Whether the draw's counter may be started, should the store have no record of it.
+    pub(crate) fn check_new(&self, draw: &Draw) -> Result<()> {
+        self.check_no_import().and_then(|()| draw.check_new(self.since))
+    }
+
+    pub(crate) fn check_no_import(&self) -> Result<()> {
+        match self.importing {
+            Some(_) => Err(error!(DataLost, "an import is unfinished, so counters may be missing; {TO_END_AN_IMPORT}")),
+            None => Ok(()),
         }
     }
 
@@ -58,7 +114,8 @@ impl Identity {
             Some(id) => Err(error!(
                 Config,
                 "sequence.store_id is {pin}, and this store is {id}, so its counters are not yours; correct the server, \
-                 database and namespace. To move here, `raise` every counter with the pin unset, then pin {id}"
+                 database and namespace. To move here, `export` the old store, `import` that file with the pin \
+                 unset, then pin {id}"
             )),
             None => Err(error!(
                 DataLost,
@@ -68,7 +125,8 @@ impl Identity {
         }
     }
 
-    /// Reads the store's identity, giving it one on first use. A newer format is refused.
+    /// Reads the store's identity, giving it one on first use, and makes sure that it is durable. A newer format
+    /// is refused.
     ///
     /// # Errors
     ///
@@ -76,31 +134,86 @@ impl Identity {
     pub async fn of(store: &(impl Store + ?Sized), clock: &Clock) -> Result<Identity> {
         let key = Self::key();
         loop {
-            if let Some(found) = Self::read(store).await? {
-                return Ok(found);
-            }
-            let since = store.now_millis().await?.unwrap_or_else(|| clock.now_millis());
-            let first = Self::first_record(since)?;
-            if store.compare_and_swap(&key, None, &first).await? {
-                return Ok(Identity { id: first.owner, since });
+            let old = store.get(&key).await?;
+            let new = match &old {
+                Some(found) => found.clone(),
+                None => Self::first_record(store.now_millis().await?.unwrap_or_else(|| clock.now_millis()))?,
+            };
+            if let Some(identity) = Self::from_record(Some(new.clone()))?
+                && store.compare_and_swap(&key, old.as_ref(), &new).await?
+            {
+                return Ok(identity);
             }
             tokio::task::yield_now().await;
         }
     }
 
     /// Records that numbers were issued elsewhere until now, so that the store refuses to start
-    /// earlier periods of which it has no record.
+    /// earlier periods of which it has no record, and a change of rule asks how high they went.
     ///
     /// # Errors
     ///
     /// The store's own.
     pub async fn take_over(store: &(impl Store + ?Sized), clock: &Clock) -> Result<()> {
+        Self::count_from_now(store, clock, true).await
+    }
+
+    pub(crate) async fn count_from_now(
+        store: &(impl Store + ?Sized),
+        clock: &Clock,
+        lacks_periods: bool,
+    ) -> Result<()> {
         let now = store.now_millis().await?.unwrap_or_else(|| clock.now_millis());
-        while let Some(old) = store.get(&Self::key()).await?.filter(|old| old.base < now) {
-            if store.compare_and_swap(&Self::key(), Some(&old), &Record { base: now, ..old.clone() }).await? {
-                break;
+        let change = |since: &mut i64, words: &mut Words| {
+            *since = now.max(*since);
+            words.extend(lacks_periods.then(|| LACKS_PERIODS.to_owned()));
+            Ok(())
+        };
+        Self::update(store, change).await.map(drop)
+    }
+
+    pub(crate) async fn begin_import(store: &dyn Store, kind: FileKind, fingerprint: u32) -> Result<()> {
+        let change = |_: &mut i64, words: &mut Words| {
+            if words.insert(format!("{}{fingerprint:08x}", kind.word())) && words.len() > MAX_WORDS {
+                return Err(error!(
+                    Config,
+                    "too many imports are unfinished; let them end, or run `import --call-off`"
+                ));
             }
+            Ok(())
+        };
+        Self::update(store, change).await.map(drop)
+    }
+
+    /// Ends the import of one file, or else of all.
+    pub(crate) async fn end_import(store: &dyn Store, fingerprint: Option<u32>) -> Result<Option<Identity>> {
+        let file = fingerprint.map(|fingerprint| format!("={fingerprint:08x}")).unwrap_or_default();
+        let change = |_: &mut i64, words: &mut Words| {
+            words.retain(|word| FileKind::unfinished(word).is_none() || !word.ends_with(&file));
+            Ok(())
+        };
+        Self::update(store, change).await
+    }
+
+    /// Changes `since` and the label, if the store has an identity. It writes even where nothing changes, to confirm it.
+    async fn update(
+        store: &(impl Store + ?Sized),
+        change: impl Fn(&mut i64, &mut Words) -> Result<()>,
+    ) -> Result<Option<Identity>> {
+        while let Some(old) = store.get(&Self::key()).await? {
+            Self::from_record(Some(old.clone()))?;
+            let (mut since, mut words) = (old.base, old.label.split_whitespace().map(str::to_owned).collect());
+            change(&mut since, &mut words)?;
+            let label = Vec::from_iter(words).join(" ");
+            let format = RECORD_FORMAT + FileKind::unfinished(&label).map_or(0, |_| IMPORTING);
+            let new = Record::new(old.owner, since, format, label);
+            if store.compare_and_swap(&Self::key(), Some(&old), &new).await? {
+                return Self::from_record(Some(new));
+            }
+            tokio::task::yield_now().await;
         }
-        Ok(())
+        Ok(None)
     }
 }
+
+type Words = std::collections::BTreeSet<String>;

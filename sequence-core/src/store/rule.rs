@@ -3,19 +3,21 @@
 //! Under two rules, two counters could print the same text. So the store records the rule,
 //! a process with another is refused, and `rule_change` makes the change.
 
+use std::time::Duration;
+
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use crate::error::error;
 use crate::format::{Calendar, Period, Recorded, Rule};
-use crate::store::{Key, Kind, RuleRecord};
+use crate::store::{CounterRecord, Entry, Key, Kind, Pages, RuleRecord};
 use crate::{Error, Result, Store};
 
 impl Rule {
     /// The record of a module that has never had another rule.
     pub(crate) fn first_record(&self) -> RuleRecord {
         let (label, series) = (self.to_string(), self.series.map(|extent| extent.to_string()));
-        RuleRecord { code: self.code, changing: false, overlaps_until: 0, floor: -1, label, series }
+        RuleRecord { code: self.code, changing: false, overlaps_until: 0, floor: -1, label, series, gapless: false }
     }
 
     /// Keeps the note of a series up to date. Only `status` and cautions read it, so a failure is let pass.
@@ -63,6 +65,35 @@ impl Rule {
         Ok(recorded.floor_of(period))
     }
 
+    /// Refuses a caller who has no rules of its own for a module that is gapless in another program's code.
+    fn check_not_gapless(&self, module: &str, recorded: &RuleRecord, is_configured: bool) -> Result<()> {
+        if recorded.gapless && !is_configured && self.series.is_none() {
+            return Err(error!(
+                Config,
+                "module {module:?} is gapless, and a number drawn this way could not be given back; draw it with \
+                 sequence_sql::Gapless, or if it may have gaps now, give it a section under sequence.modules"
+            ));
+        }
+        Ok(())
+    }
+
+    /// [`check_not_gapless`](Self::check_not_gapless), also for a series of an earlier release, which marked only its
+    /// counters. The store is asked only when someone draws from a series without its rules.
+    pub(crate) async fn check_never_gapless(
+        &self,
+        store: &dyn Store,
+        module: &str,
+        recorded: &RuleRecord,
+        is_configured: bool,
+        timeout: Duration,
+    ) -> Result<()> {
+        let is_in_doubt = !recorded.gapless && recorded.series.is_some() && !is_configured && self.series.is_none();
+        if is_in_doubt && store.is_durable() && Box::pin(has_gapless_counter(store, module, timeout)).await? {
+            return self.check_not_gapless(module, &RuleRecord { gapless: true, ..recorded.clone() }, is_configured);
+        }
+        self.check_not_gapless(module, recorded, is_configured)
+    }
+
     /// Makes this the rule of a module that was found to have none, and answers the rule that then stands.
     pub(crate) async fn record_if_first(&self, store: &dyn Store, module: &str) -> Result<RuleRecord> {
         loop {
@@ -71,7 +102,7 @@ impl Rule {
                 return Ok(first);
             }
             if let Some(recorded) = read(store, module).await? {
-                return Ok(recorded);
+                return confirm(store, module, &recorded).await;
             }
             tokio::task::yield_now().await;
         }
@@ -80,10 +111,9 @@ impl Rule {
     /// Records that a serial will show a day still to come. A counter that never resets has no
     /// period to say so, and a later rule would count that day from the start.
     pub(crate) async fn cover_day(&self, store: &dyn Store, module: &str, at: DateTime) -> Result<()> {
-        while let Some(old) = read(store, module).await?.filter(|old| self.is(old))
-            && let Some(new) = old.covering(at)
-        {
-            if swap(store, module, &old, &new).await? {
+        while let Some(old) = read(store, module).await?.filter(|old| self.is(old)) {
+            // A record that covers the day already is written again, which confirms it.
+            if swap(store, module, &old, old.covering(at).as_ref().unwrap_or(&old)).await? {
                 break;
             }
             tokio::task::yield_now().await;
@@ -103,6 +133,11 @@ impl RuleRecord {
     pub(crate) fn calendar(&self, module: &str) -> Result<Calendar> {
         self.check_settled(module)?;
         Calendar::of_rule(self.code).ok_or_else(|| self.too_new(module))
+    }
+
+    /// Whether serials show the number itself, in decimal. The label's settings are a stored format.
+    pub(crate) fn is_decimal(&self) -> bool {
+        !self.label.contains(", alphabet = ") && !self.label.contains(", scramble = ")
     }
 
     fn check_settled(&self, module: &str) -> Result<()> {
@@ -130,6 +165,24 @@ impl RuleRecord {
 
 pub(crate) async fn read(store: &dyn Store, module: &str) -> Result<Option<RuleRecord>> {
     Ok(store.get(&key(module)).await?.map(RuleRecord::read))
+}
+
+/// See [`confirm`](super::confirm).
+pub(crate) async fn confirm(store: &dyn Store, module: &str, found: &RuleRecord) -> Result<RuleRecord> {
+    super::confirm(store, &key(module), found.record()).await.map(RuleRecord::read)
+}
+
+async fn has_gapless_counter(store: &dyn Store, module: &str, timeout: Duration) -> Result<bool> {
+    let is_marked = |Entry { key, record, .. }: &Entry| {
+        key.kind() == Kind::Serial && key.name() == module && CounterRecord::is_gapless(record)
+    };
+    let mut pages = Pages::of(store, module, timeout);
+    while let Some(entries) = pages.next().await? {
+        if entries.iter().any(is_marked) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub(crate) async fn swap(store: &dyn Store, module: &str, old: &RuleRecord, new: &RuleRecord) -> Result<bool> {

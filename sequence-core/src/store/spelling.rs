@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use futures_util::future::{try_join, try_join_all};
 
-use super::rule;
+use super::{confirm, rule};
 use crate::error::error;
 use crate::store::{Key, Kind, Record};
 use crate::{Error, Result, Store};
@@ -42,14 +42,32 @@ impl Spellings {
     /// Records `module` as the spelling, unless there is one. A new module that loses this race is refused.
     pub(crate) async fn record(&self, store: &dyn Store, module: &str, is_new: bool) -> Result<()> {
         let key = key(module);
-        if self.recorded.is_some() || store.compare_and_swap(&key, None, &record_of(module)).await? {
-            return Ok(());
-        }
-        match store.get(&key).await? {
-            Some(first) if is_new && first.label != module => Err(second_spelling(module, &first.label)),
-            _ => Ok(()),
+        let found = match &self.recorded {
+            Some(first) => Some(record_of(first)),
+            None if store.compare_and_swap(&key, None, &record_of(module)).await? => return Ok(()),
+            None => store.get(&key).await?,
+        };
+        // A module that has counted goes on whatever the record says.
+        match found.filter(|_| is_new) {
+            Some(first) if first.label != module => Err(second_spelling(module, &first.label)),
+            Some(first) => confirm(store, &key, first).await.map(drop),
+            None => Ok(()),
         }
     }
+}
+
+/// Refuses to let an operator choose the spelling of `module`, which has never counted, against that of its `section`.
+///
+/// A section in lower case proves nothing, since many sources of settings lower every name.
+pub(crate) fn check_against_section(module: &str, section: &str) -> Result<()> {
+    if module == section || !section.contains(|letter: char| letter.is_ascii_uppercase()) {
+        return Ok(());
+    }
+    Err(error!(
+        InvalidInput,
+        "module {module:?} is spelled {section:?} in the settings, and the spelling that is used first shuts the other \
+         out; write {section:?}, or if the application does ask for {module:?}, spell the section so"
+    ))
 }
 
 pub(crate) fn record_of(module: &str) -> Record {

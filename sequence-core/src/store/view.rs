@@ -6,6 +6,12 @@ const LOST: i64 = -1;
 const CLOSED: i64 = -2;
 /// In a rule's label, between the rule and the note of a series.
 const SERIES: &str = "; series ";
+/// In a rule's label, after the rule. Earlier releases take it for part of the rule's text, and keep it.
+const GAPLESS_RULE: &str = "; gapless";
+/// Begins the label of a counter from which `Gapless` has drawn.
+const GAPLESS: &str = "gapless";
+/// The label of a lost counter that may have gone on in another store.
+const OUTDATED: &str = "outdated";
 
 /// The record of a serial, value or daily value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +53,23 @@ impl CounterRecord {
         Record::new(LOST, issued, high, "")
     }
 
+    pub(crate) fn outdated(high: i64) -> Record {
+        Record::new(LOST, high, high, OUTDATED)
+    }
+
+    pub(crate) fn is_outdated(record: &Record) -> bool {
+        record.owner == LOST && record.label == OUTDATED
+    }
+
+    pub(crate) fn is_gapless(record: &Record) -> bool {
+        record.label.starts_with(GAPLESS)
+    }
+
+    /// A gapless counter's record without the mark that spares it the checks of opening.
+    pub(crate) fn unmarked(record: &Record) -> Option<Record> {
+        record.label.strip_prefix(GAPLESS)?.starts_with(',').then(|| Record { label: GAPLESS.into(), ..record.clone() })
+    }
+
     pub(crate) fn closed(high: i64) -> Record {
         Record::new(CLOSED, -1, high, "")
     }
@@ -67,6 +90,8 @@ pub(crate) struct RuleRecord {
     pub(crate) label: String,
     /// The extent of the series that last opened a period, for `status`.
     pub(crate) series: Option<String>,
+    /// Whether `Gapless` has drawn from the module.
+    pub(crate) gapless: bool,
 }
 
 impl RuleRecord {
@@ -75,12 +100,14 @@ impl RuleRecord {
             Some((rule, note)) => (rule.to_owned(), Some(note.to_owned())),
             None => (label, None),
         };
-        Self { code: owner.saturating_abs(), changing: owner < 0, overlaps_until: base, floor: high, label, series }
+        let (label, gapless) = label.strip_suffix(GAPLESS_RULE).map_or((&*label, false), |rule| (rule, true));
+        let (code, changing, label) = (owner.saturating_abs(), owner < 0, label.to_owned());
+        Self { code, changing, overlaps_until: base, floor: high, label, series, gapless }
     }
 
     pub(crate) fn record(&self) -> Record {
-        let label =
-            self.series.as_ref().map_or_else(|| self.label.clone(), |note| [&self.label, SERIES, note].concat());
+        let mut label = [&*self.label, if self.gapless { GAPLESS_RULE } else { "" }].concat();
+        label.extend(self.series.iter().flat_map(|note| [SERIES, note]));
         Record::new(if self.changing { -self.code } else { self.code }, self.overlaps_until, self.floor, label)
     }
 }

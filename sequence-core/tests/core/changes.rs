@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use jiff::civil::date;
-use sequence_core::{ErrorKind, Reset, Rules, Target};
+use sequence_core::{ErrorKind, Overflow, Reset, Rules, Target};
 
-use crate::support::{DAY, Mode, World, assert_fails};
+use crate::support::{DAY, Mode, World, assert_fails, logged};
 
 fn dated(reset: Reset) -> Rules {
     Rules::new().format("{date:%Y%m%d}-{seq}").reset(reset)
@@ -157,4 +157,26 @@ async fn of_two_rules_that_start_a_module_at_once_one_is_refused() {
     assert_eq!(answers.remove(0).unwrap(), "20261225-1");
     let (daily, monthly) = (daily.generate("M", "").await, monthly.generate("M", "").await);
     assert!(daily.is_ok() != monthly.is_ok(), "{daily:?} {monthly:?}");
+}
+
+#[tokio::test]
+async fn widening_is_advised_only_where_it_repeats_nothing() {
+    logged();
+    for (format, may_widen) in [
+        ("{prefix}-{seq:1}", true),
+        ("A{seq:1}", true),
+        ("{prefix}{seq:1}", false),
+        ("{seq:1}{prefix}", false),
+        ("{prefix}{date:%Y}{seq:1}", false),
+        ("{date:%-d}{seq:1}", false),
+        ("{module}{seq:1}", false),
+    ] {
+        let rules = Rules::new().format(format).reset(Reset::Never).overflow(Overflow::Fail);
+        let sequence = World::new().open_with(rules).await;
+        sequence.generate_many("M", "1SHOP1", 9).await.unwrap();
+        let warning = logged().into_iter().find(|line| line.contains("width is used")).unwrap();
+        for advice in [warning, sequence.generate("M", "SHOP").await.unwrap_err().to_string()] {
+            assert_eq!((advice.contains("widen"), advice.contains("new module")), (may_widen, !may_widen), "{advice}");
+        }
+    }
 }

@@ -14,6 +14,7 @@ mod memory;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod mistakes;
+mod moving;
 mod prefetch;
 mod printing;
 mod raising;

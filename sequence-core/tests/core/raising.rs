@@ -159,3 +159,27 @@ fn raise_many_works_without_async() {
     assert!(answers.into_iter().map(|answer| answer.unwrap().stands_at).eq(0..1000));
     assert_eq!(sequence.next_value("k999").unwrap(), 1000);
 }
+
+#[tokio::test]
+async fn a_raise_does_not_settle_a_spelling_against_the_settings() {
+    let world = World::new();
+    let sequence = world.open_in(world.context().with_module("APPLY", yearly(4))).await;
+    assert_fails(sequence.raise(Target::serial("apply"), 9).await, ErrorKind::InvalidInput, "write \"APPLY\"");
+    let answers = sequence.raise_many([(Target::serial("apply"), 9), (Target::serial("APPLY"), 4)]).await.unwrap();
+    assert_fails(answers[0].clone(), ErrorKind::InvalidInput, "APPLY");
+    assert_eq!(sequence.generate("APPLY", "").await.unwrap(), "2026-0005");
+
+    // An application may ask for another spelling than its section's.
+    let world = World::new();
+    let sequence = world.open_in(world.context().with_module("APPLY", yearly(4))).await;
+    sequence.generate("apply", "").await.unwrap();
+    assert_eq!(sequence.raise(Target::serial("apply"), 9).await.unwrap(), 9);
+}
+
+#[tokio::test]
+async fn an_old_systems_number_gets_a_caution_under_another_alphabet() {
+    let sequence = World::new().open_with(Rules::new().alphabet("hex")).await;
+    let caution = async |number| sequence.raise_many([(Target::serial("M"), number)]).await.unwrap().remove(0);
+    assert!(caution(100).await.unwrap().caution.unwrap().contains("decimal"));
+    assert_eq!(caution(200).await.unwrap().caution, None);
+}

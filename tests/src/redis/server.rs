@@ -24,7 +24,8 @@ pub struct RedisBuilder {
     lines: Vec<String>,
     tls: bool,
     sentinel: bool,
-    test_disk: bool,
+    /// The name of a library in `preload/`.
+    preload: Option<&'static str>,
 }
 
 impl RedisBuilder {
@@ -47,13 +48,18 @@ impl RedisBuilder {
 
     /// Gives it the disk of `preload/disk.rs`, which a test can stall, and which tells what has been synced. Linux only.
     pub fn test_disk(self) -> Self {
-        Self { test_disk: true, ..self }
+        Self { preload: Some("disk"), ..self }
+    }
+
+    /// Gives it the clock of `preload/clock.rs`, which [`Redis::set_clock`] sets. Linux only.
+    pub fn test_clock(self) -> Self {
+        Self { preload: Some("clock"), ..self }
     }
 
     /// The settings of a Sentinel that can watch servers with these settings.
     pub(super) fn for_sentinel(&self) -> Self {
         let lines = self.lines.iter().filter(|line| line.starts_with("tls-")).cloned().collect();
-        Self { lines, tls: self.tls, sentinel: true, test_disk: false }
+        Self { lines, tls: self.tls, sentinel: true, preload: None }
     }
 
     /// Lets a Sentinel into the servers of `master`, whatever became of their `default` user.
@@ -287,6 +293,13 @@ impl Redis {
         }
     }
 
+    /// Stops its [test clock](RedisBuilder::test_clock) at this second of Unix time. Keys expire by that clock.
+    #[cfg(unix)]
+    pub fn set_clock(&self, second: i64) {
+        std::os::unix::fs::symlink(second.to_string(), self.dir().join("clock.new")).unwrap();
+        fs::rename(self.dir().join("clock.new"), self.dir().join("clock")).unwrap();
+    }
+
     /// Freezes it with `SIGSTOP`: connections open, and nothing answers.
     pub fn pause(&mut self) {
         self.process.as_mut().expect("the server is not running").signal(Signal::STOP);
@@ -320,7 +333,7 @@ impl Redis {
     fn launch(&mut self) -> Result<(), String> {
         let mut command = Command::new(program());
         command.arg(self.dir().join(CONFIG)).args(self.builder.sentinel.then_some("--sentinel"));
-        command.envs(self.builder.test_disk.then(|| ("LD_PRELOAD", test_disk_library(self.dir()))));
+        command.envs(self.builder.preload.map(|name| ("LD_PRELOAD", preload_library(name, self.dir()))));
         let is_ready = || self.try_query::<()>(&["PING"]).is_ok();
         self.process = Some(Process::start(&mut command, self.dir(), Stop::Kill, is_ready)?);
         Ok(())
@@ -328,12 +341,12 @@ impl Redis {
 }
 
 /// Compiles the library into `dir`, unless it is there from an earlier start.
-fn test_disk_library(dir: &Path) -> PathBuf {
-    let library = dir.join("libdisk.so");
+fn preload_library(name: &str, dir: &Path) -> PathBuf {
+    let library = dir.join(format!("lib{name}.so"));
     if !library.exists() {
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/preload/disk.rs");
+        let source = format!("{}/preload/{name}.rs", env!("CARGO_MANIFEST_DIR"));
         let status =
-            Command::new("rustc").args(["--edition=2024", "--crate-type=cdylib", source, "-o"]).arg(&library).status();
+            Command::new("rustc").args(["--edition=2024", "--crate-type=cdylib", &source, "-o"]).arg(&library).status();
         assert!(status.expect("cannot run rustc").success(), "{source} does not compile");
     }
     library

@@ -79,6 +79,11 @@ impl Bounds {
         Ok(bounds)
     }
 
+    /// Whether `pieces` can be cut in one way, whatever the prefix and the module.
+    pub(super) fn allows_any_text(pieces: &[Piece]) -> bool {
+        Bounds::of(pieces).is_ok_and(|bounds| bounds.allows_any_prefix() && !bounds.module_joins_varying_run(pieces))
+    }
+
     /// The class of a number or a name.
     pub(super) fn class_of(&self, piece: &Piece) -> Option<&Class> {
         self.classes.iter().find(|class| class.holds(piece))

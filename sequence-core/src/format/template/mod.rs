@@ -46,6 +46,7 @@ pub(crate) struct Template {
     years: Vec<field::Year>,
     limit: Option<i64>,
     relies_on_fiscal_year: bool,
+    may_widen: bool,
 }
 
 impl Template {
@@ -66,7 +67,11 @@ impl Template {
             found.ok_or_else(|| could_repeat("it has no {seq}; add one, such as {seq:6}".to_owned()))?;
 
         let mut references = reference::find(&pieces, &seq).map_err(refuse)?;
-        seq.widens &= style.key.is_none() && references.iter().all(Reference::lets_number_grow);
+        let may_grow = style.key.is_none() && references.iter().all(Reference::lets_number_grow);
+        let already_widens = std::mem::replace(&mut seq.widens, true);
+        pieces[at] = Piece::Seq(seq.clone());
+        let may_widen = may_grow && (already_widens || Bounds::allows_any_text(&pieces));
+        seq.widens = may_grow && already_widens;
         pieces[at] = Piece::Seq(seq.clone());
         let fixed_width = seq.width.filter(|_| !seq.widens).map(usize::from);
         let widest = references.iter().map(Reference::widest_number).chain(fixed_width).min();
@@ -79,6 +84,7 @@ impl Template {
             format: format.into(),
             size: render::Size::of(&pieces),
             references,
+            may_widen,
             years: years.collect(),
             limit: widest.and_then(|width| seq.alphabet.capacity(width as u32)),
             relies_on_fiscal_year: coverage::check(&pieces, style.reset, style.years.start).map_err(could_repeat)?,
@@ -112,7 +118,13 @@ impl Template {
         self.relies_on_fiscal_year
     }
 
-    pub(crate) fn is_scrambled(&self) -> bool {
+    /// Whether the number can be given more digits, with no serial then reading like an earlier one. Under a fixed
+    /// `{prefix}{seq:3}` it can't: `SHOP1` with 1 has printed what `SHOP` with 1001 would.
+    pub(super) fn may_widen(&self) -> bool {
+        self.may_widen
+    }
+
+    pub(super) fn is_scrambled(&self) -> bool {
         self.layout.scramble.is_some()
     }
 
@@ -169,8 +181,8 @@ impl Template {
             error!(
                 InvalidInput,
                 "the prefix {prefix:?} {fault} in the format {format:?}, so two serials could read alike; \
-                 change the prefix, put a separator beside {{prefix}}, or fix every width \
-                 ({{seq:N}} with overflow = fail)"
+                 change the prefix, or put a separator beside {{prefix}}; a module that has not drawn yet may instead \
+                 fix every width ({{seq:N}} with overflow = fail)"
             )
         })?;
         self.references.iter().try_for_each(|reference| reference.check(module, prefix)).map_err(|fault| {

@@ -71,6 +71,16 @@ impl Settings {
         Ok(core)
     }
 
+    /// The names under `modules` as they were first written, by name in lower case. Variables are left out.
+    pub(crate) fn sections(&self) -> std::collections::BTreeMap<String, String> {
+        let (core, written) = (Section::core(), self.entries.iter().rev().filter(|entry| !entry.key.variable));
+        let name = |entry| match core.resolve(entry).ok()?.path.as_slice() {
+            [Step::Field("modules"), Step::Name(name), ..] => Some((name.to_ascii_lowercase(), name.clone())),
+            _ => None,
+        };
+        written.filter_map(name).collect()
+    }
+
     pub(crate) fn is_enabled(&self, name: &str) -> Result<bool> {
         Ok(self.read::<Switch>(Section::switch(name))?.enabled)
     }

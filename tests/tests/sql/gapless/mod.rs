@@ -32,6 +32,8 @@ macro_rules! every_driver {
             rules::a_future_date_is_remembered_for_a_later_rule,
             store::a_module_becomes_gapless_without_a_jump,
             store::a_past_period_needs_raise,
+            store::a_series_that_is_gapless_only_in_code_refuses_a_caller_without_its_rules,
+            store::an_unfinished_import_is_refused,
             store::the_pin_refuses_any_other_store,
             store::tables_may_come_from_a_migration,
         );

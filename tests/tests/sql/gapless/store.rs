@@ -1,5 +1,6 @@
 //! `Gapless` and the store share their rows.
 
+use sequence_core::__private::{Pass, Row};
 use sequence_core::{ErrorKind, Target};
 use sequence_sql::{Gapless, MysqlStore, PostgresStore, SqliteStore};
 
@@ -82,4 +83,41 @@ pub async fn tables_may_come_from_a_migration(site: &Site) {
     assert_refused(site.commit_one(&invoices).await, ErrorKind::Config, "record format 2");
     site.sql(upgrade);
     assert_refused(site.commit_one(&invoices).await, ErrorKind::Config, "schema version 2");
+}
+
+pub async fn a_series_that_is_gapless_only_in_code_refuses_a_caller_without_its_rules(site: &Site) {
+    site.init().await;
+    site.commit_one(&site.gapless("invoice", &daily())).await.unwrap();
+    let command = site.context().open().await.unwrap();
+    let margin_is_doubted = async || {
+        let row = Row::Raise { target: Target::serial("invoice"), period: None, number: 1, exported_rule: None };
+        let answer = command.import_rows(vec![row], 5, Pass::Check).await.unwrap().remove(0);
+        answer.unwrap().caution.is_some_and(|caution| caution.contains("gapless"))
+    };
+    // The second time, the rule is as the release left it, which marked only the counter.
+    for _ in 0..2 {
+        assert!(margin_is_doubted().await);
+        for step in [86_400_000, -86_400_000] {
+            site.clock.step(step);
+            assert_fails(command.generate("invoice", "").await, ErrorKind::Config, "is gapless");
+        }
+        site.sql("UPDATE sequence_records SET label = 'reset = daily; series start=1' WHERE kind = 'rule'");
+    }
+    assert_eq!(command.series("invoice", &daily()).unwrap().generate("").await.unwrap(), "20400315-2");
+}
+
+pub async fn an_unfinished_import_is_refused(site: &Site) {
+    site.init().await;
+    let (invoices, command) = (site.gapless("invoice", &daily()), site.context().open().await.unwrap());
+    site.commit_one(&invoices).await.unwrap();
+    let exported = command.begin_export().await.unwrap();
+
+    command.import(0).begin(&[], Pass::Write).await.unwrap();
+    assert_refused(site.commit_one(&site.gapless("new", &daily())).await, ErrorKind::DataLost, "unfinished");
+    assert_eq!(site.commit_one(&invoices).await.unwrap(), "20400315-2");
+
+    command.import(0).begin(&[exported], Pass::Write).await.unwrap();
+    assert_refused(site.commit_one(&invoices).await, ErrorKind::DataLost, "unfinished");
+    command.call_off_imports().await.unwrap();
+    assert_eq!(site.commit_one(&invoices).await.unwrap(), "20400315-3");
 }
