@@ -36,10 +36,10 @@ macro_rules! scripts {
 
 scripts! {
     QUICK_TAKE = "primary" "quick_take";
-    TAKE = "primary" "decimal" "take";
+    TAKE = "primary" "decimal" "take" "each";
     LIFT = "primary" "decimal" "lift";
     PEEK = "primary" "decimal" "peek";
-    SWAP = "swap";
+    SWAP = "swap" "each";
     BIND = "bind";
     RELEASE = "primary" "decimal" "release";
     JAVA_TAKE = "primary" "decimal" "java_take";

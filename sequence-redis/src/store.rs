@@ -104,9 +104,6 @@ impl Store for RedisStore {
             // Only a wrapper's default `raise` comes here, and it would try for ever.
             return Ok(true);
         }
-        if let (Counters::Blocks(blocks), Kind::Rule, None) = (&self.counters, key.kind(), old) {
-            blocks.after_first_block(key.name()).await;
-        }
         self.records.store().compare_and_swap(key, old, new).await
     }
 

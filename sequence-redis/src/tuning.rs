@@ -48,6 +48,8 @@ pub(crate) const ASK_SENTINELS: Duration = Duration::from_millis(500);
 pub(crate) const OTHER_SENTINELS: Duration = Duration::from_millis(100);
 /// The least time between two searches for the primaries, however many commands fail.
 pub(crate) const BETWEEN_SEARCHES: Duration = Duration::from_millis(50);
+/// Keys in one call of a script, and commands in one pipeline. Redis serves nobody else for some ten milliseconds then.
+pub(crate) const KEYS_IN_A_SCRIPT: usize = 512;
 /// Connections for confirmed writes to one server. Each carries any number of writes, and is blocked while it waits.
 pub(crate) const WRITE_CONNECTIONS: usize = 4;
 /// A write connection that answered this recently is used untested, which spares a round trip.

@@ -3,10 +3,9 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use sequence_core::store::{Draw, Kind};
+use sequence_core::store::Draw;
 use sequence_core::{Clock, ErrorKind, Result};
 
-use super::first::FirstBlocks;
 use super::peek::check_past_java;
 use super::reserve::{Reserver, has_ended};
 use super::take::{Block, Take, Taker};
@@ -16,7 +15,6 @@ use crate::net::back_off;
 pub(super) struct Refiller {
     pub(super) taker: Taker,
     pub(super) reserver: Reserver,
-    pub(super) first_blocks: FirstBlocks,
     pub(super) clock: Clock,
     /// When Redis was last found to be [untrusted](Take::Untrusted).
     pub(super) untrusted_at: Mutex<Option<Instant>>,
@@ -25,8 +23,6 @@ pub(super) struct Refiller {
 impl Refiller {
     /// The draw's first number, from as many new blocks as it takes.
     pub(super) async fn draw(&self, mut draw: Draw) -> Result<i64> {
-        let opens_a_module = draw.seen.is_none() && draw.key.kind() == Kind::Serial;
-        let mut first_block = opens_a_module.then(|| self.first_blocks.begin(draw.key.name()));
         let (mut taken, java_floor) = self.take_and_read_java(&draw).await?;
         draw.floor = draw.floor.max(java_floor);
         let mut pause = Duration::ZERO;
@@ -51,7 +47,6 @@ impl Refiller {
                     }
                 }
             };
-            drop(first_block.take());
             if Instant::now() >= draw.deadline {
                 // The callers have gone. The block serves the next ones.
                 self.install(&draw, block).await?;

@@ -32,8 +32,7 @@ impl Blocks {
         let java = config.adopt_java.then(|| Adopter::new(rows.router.clone(), records.clone(), clock.clone()));
         let taker = Taker::new(rows, records.ledger_id())?;
         let reserver = Reserver { records, java, pace: Mutex::default() };
-        let (first_blocks, untrusted_at) = Default::default();
-        let refiller = Refiller { taker, reserver, first_blocks, clock, untrusted_at };
+        let refiller = Refiller { taker, reserver, clock, untrusted_at: Mutex::default() };
         Ok(Arc::new(Self { refiller, background: context.background()?, timeout: context.timeout() }))
     }
 
@@ -64,7 +63,7 @@ impl Blocks {
         if self.bypasses_redis() {
             self.records().store().reserve(draws).await;
         } else if self.taker().rows.router.is_cluster() {
-            // One script can't span slots.
+            // One script can't span slots. Each node still gets its scripts in one pipeline.
             Box::pin(join_all(draws.into_iter().map(|draw| self.serve_quickly(vec![draw])))).await;
         } else {
             self.serve_quickly(draws).await;
@@ -131,11 +130,6 @@ impl Blocks {
         if let Ok(Err(error)) = timeout(self.timeout, self.refiller.reserve_ahead(draw)).await {
             tracing::warn!(counter = %key, %error, "the next block could not be reserved ahead");
         }
-    }
-
-    /// Waits while this process is recording the first block of `module`.
-    pub(crate) async fn after_first_block(&self, module: &str) {
-        self.refiller.first_blocks.wait_for(module).await;
     }
 
     pub(crate) async fn peek(&self, draw: &Draw) -> Result<i64> {

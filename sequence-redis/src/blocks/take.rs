@@ -103,9 +103,10 @@ impl Taker {
         let expiry = draw.span.as_ref().map(|span| (span.end + names::RETENTION).to_string()).unwrap_or_default();
         let mut request = TAKE.on(&key).arg(&nonce).arg(&self.ledger_id).arg(draw.count).arg(draw.floor);
         request = request.arg(draw.seen.unwrap_or(-1)).arg(draw.limit).arg(expiry);
-        if let Some(Block { epoch, base, high }) = block {
-            request = request.arg(format!("{epoch:x}")).arg(base).arg(high);
-        }
+        request = match block {
+            Some(Block { epoch, base, high }) => request.arg(format!("{epoch:x}")).arg(base).arg(high),
+            None => request.arg(&[""; 3]),
+        };
         let reply = self.rows.router.call_noting_losses(&key, &request, draw.deadline, &|| reply_lost(draw)).await?;
         let reply: Vec<String> = decode(reply)?;
         let reply: Vec<&str> = reply.iter().map(String::as_str).collect();

@@ -4,6 +4,7 @@
 //! command went over, which `WAIT` depends on, and they resend commands unasked.
 
 mod address;
+mod bundle;
 mod confirm;
 mod dial;
 mod direct;

@@ -4,10 +4,14 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use redis::Value;
 use redis::aio::MultiplexedConnection;
-use redis::{Cmd, Pipeline, Value};
 use sequence_core::Result;
+use tokio::sync::{mpsc, oneshot};
 
+use super::bundle::{Bundle, Call};
 use super::dial::Dialer;
 use super::direct::Directs;
 use super::fault::Fault;
@@ -16,11 +20,14 @@ use super::request::Request;
 use super::writer::Writer;
 use crate::{lock, tuning};
 
+type Queued = Call<oneshot::Sender<Result<Value, Fault>>>;
+
 pub(crate) struct Node {
     /// The address, without credentials.
     pub(crate) name: String,
     pub(super) dialer: Dialer,
     timeout: Duration,
+    is_cluster: bool,
     link: Mutex<Option<Arc<Link>>>,
     connecting: tokio::sync::Mutex<()>,
     pub(super) writer: Arc<Writer>,
@@ -30,8 +37,8 @@ pub(crate) struct Node {
 pub(crate) struct Link {
     /// Random. A server that has restarted is reached by another link.
     pub(crate) id: u64,
-    /// For every call. It lives on the background thread.
-    shared: MultiplexedConnection,
+    /// Leads to the connection that all calls share, which lives on the background thread.
+    queue: mpsc::UnboundedSender<Queued>,
     directs: Arc<Directs>,
 }
 
@@ -52,12 +59,13 @@ impl Drop for Unanswered<'_> {
 }
 
 impl Node {
-    pub(super) fn new(dialer: Dialer, timeout: Duration) -> Result<Arc<Node>> {
-        let (name, writer) = (dialer.name.clone(), Writer::new(dialer.clone(), timeout)?);
+    pub(super) fn new(dialer: Dialer, timeout: Duration, is_cluster: bool) -> Result<Arc<Node>> {
+        let (name, writer) = (dialer.name.clone(), Writer::new(dialer.clone(), timeout, is_cluster)?);
         Ok(Arc::new(Node {
             name,
             dialer,
             timeout,
+            is_cluster,
             link: Mutex::default(),
             connecting: tokio::sync::Mutex::default(),
             writer,
@@ -74,8 +82,9 @@ impl Node {
             if let Some(link) = current() {
                 return Ok(link);
             }
-            let link =
-                Arc::new(Link { id: fastrand::u64(..), shared: self.dialer.connect().await?, directs: Arc::default() });
+            let (queue, queued) = mpsc::unbounded_channel();
+            tokio::spawn(send_queued(queued, self.dialer.connect().await?, self.name.clone(), self.is_cluster));
+            let link = Arc::new(Link { id: fastrand::u64(..), queue, directs: Arc::default() });
             Ok(lock(&self.link).insert(link).clone())
         })
         .await
@@ -90,7 +99,15 @@ impl Node {
     /// Sends `request` once. `asking` follows a cluster's `ASK`.
     pub(crate) async fn send(&self, request: &Request, asking: bool) -> Result<Value, Fault> {
         let link = self.connection().await?;
-        let answer = self.exchange(link.shared.clone(), request, asking).await;
+        let exchange = async |request| {
+            let (caller, answer) = oneshot::channel();
+            let _ = link.queue.send(Call { request, asking, caller });
+            answer.await.unwrap_or_else(|_| Err(Fault::Unsure(format!("{}: the connection has ended", self.name))))
+        };
+        let answer = match exchange(request.clone()).await {
+            Err(Fault::NoScript) => exchange(request.spelled_out()).await,
+            answer => answer,
+        };
         self.check_link(&link, &answer);
         answer
     }
@@ -126,31 +143,35 @@ impl Node {
             self.writer.close_idle();
         }
     }
+}
 
-    async fn exchange(
-        &self,
-        mut connection: MultiplexedConnection,
-        request: &Request,
-        asking: bool,
-    ) -> Result<Value, Fault> {
-        match self.command(&mut connection, &request.command, asking).await {
-            Err(Fault::NoScript) => Box::pin(self.command(&mut connection, &request.spelled_out(), asking)).await,
-            answer => answer,
+/// Sends what is in the queue as one pipeline, and does not wait for the one before. It ends with its [`Link`].
+async fn send_queued(
+    mut queue: mpsc::UnboundedReceiver<Queued>,
+    connection: MultiplexedConnection,
+    server: String,
+    is_cluster: bool,
+) {
+    let send = async |calls: Vec<Queued>| {
+        let (pipeline, bundle) = Bundle::pack(calls, is_cluster);
+        match connection.clone().send_packed_commands(&pipeline, 0, pipeline.len()).await {
+            Ok(answers) => {
+                for (caller, answer) in bundle.unpack(&mut answers.into_iter()) {
+                    let _ = caller.send(read(Ok(answer), &server));
+                }
+            }
+            Err(cause) => bundle.callers().for_each(|caller| drop(caller.send(Err(Fault::of(&cause, &server))))),
         }
-    }
-
-    async fn command(
-        &self,
-        connection: &mut MultiplexedConnection,
-        command: &Cmd,
-        asking: bool,
-    ) -> Result<Value, Fault> {
-        if !asking {
-            return read(connection.send_packed_command(command).await, &self.name);
+    };
+    let (mut calls, mut on_their_way) = (Vec::new(), FuturesUnordered::new());
+    loop {
+        tokio::select! {
+            biased;
+            Some(()) = on_their_way.next() => {}
+            count = queue.recv_many(&mut calls, tuning::KEYS_IN_A_SCRIPT) => match count {
+                0 => return,
+                _ => on_their_way.push(send(std::mem::take(&mut calls))),
+            },
         }
-        let mut both = Pipeline::new();
-        both.cmd("ASKING").add_command(command.clone());
-        let answers = Box::pin(connection.send_packed_commands(&both, 0, 2)).await;
-        read(answers.map(|mut answers| answers.pop().unwrap_or_default()), &self.name)
     }
 }

@@ -119,7 +119,7 @@ impl Router {
     /// Runs a script at most once. Unless that answers 0, for no write, it waits until the write is safe.
     /// `checks` follow it in the same round trip, so their keys must be on the same server.
     pub(crate) async fn write(&self, key: &str, request: Request, checks: &Checks) -> Result<Written, Fault> {
-        let (request, deadline) = (&Arc::new(request), self.deadline());
+        let (request, deadline) = (&request, self.deadline());
         let write = |node: Arc<Node>, asking| async move {
             let written = node.writer.write(request.clone(), asking, checks.clone(), self.policy);
             self.watch(key, &node, deadline, written).await

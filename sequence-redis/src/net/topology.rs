@@ -41,7 +41,7 @@ struct View {
 impl Topology {
     pub(super) fn new(config: &RedisConfig, timeout: Duration) -> Result<Arc<Topology>> {
         let (layout, access) = endpoint::read(config)?;
-        let node = |dialer| Node::new(dialer, timeout);
+        let node = |dialer| Node::new(dialer, timeout, false);
         let source = match layout {
             Layout::Single(dialer) => Source::Single(node(*dialer)?),
             Layout::Sentinel { master, sentinels } => {
@@ -93,8 +93,11 @@ impl Topology {
         if let Some(node) = view.nodes.get(address) {
             return Ok(node.clone());
         }
-        let node =
-            self.access.dialer(address).and_then(|dialer| Node::new(dialer, self.timeout)).map_err(Fault::Fatal)?;
+        let node = self
+            .access
+            .dialer(address)
+            .and_then(|dialer| Node::new(dialer, self.timeout, self.is_cluster()))
+            .map_err(Fault::Fatal)?;
         view.nodes.insert(address.clone(), node.clone());
         Ok(node)
     }

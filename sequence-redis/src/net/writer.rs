@@ -7,15 +7,18 @@
 //! The pool tests a connection with a round trip before it lends it. To spare a write that, one
 //! connection is kept out of the pool, and trusted for a second after it last answered.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use deadpool::Runtime;
 use deadpool::managed::{Object, Pool, PoolError};
-use redis::{Pipeline, Value};
+use futures_util::TryFutureExt;
+use redis::Value;
 use sequence_core::Result;
 use tokio::sync::oneshot;
 
+use super::bundle::{Bundle, Call};
 use super::confirm::{Confirmer, Policy};
 use super::dial::Dialer;
 use super::fault::Fault;
@@ -36,16 +39,12 @@ pub(crate) struct Written {
     pub(crate) checks: Arc<[Value]>,
 }
 
-struct Write {
-    request: Arc<Request>,
-    asking: bool,
-    checks: Checks,
-    answer: Value,
-    done: oneshot::Sender<Result<Written, Fault>>,
-}
+type Done = oneshot::Sender<Result<Written, Fault>>;
+type Write = Call<(Checks, Done)>;
 
 pub(super) struct Writer {
     server: String,
+    is_cluster: bool,
     pool: Pool<Dialer>,
     kept: Arc<tokio::sync::Mutex<Option<Connection>>>,
     /// When the kept connection last answered.
@@ -56,7 +55,7 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn new(dialer: Dialer, timeout: Duration) -> Result<Arc<Self>> {
+    pub(super) fn new(dialer: Dialer, timeout: Duration, is_cluster: bool) -> Result<Arc<Self>> {
         let server = dialer.name.clone();
         let pool = Pool::builder(dialer)
             .max_size(tuning::WRITE_CONNECTIONS)
@@ -68,6 +67,7 @@ impl Writer {
         let confirmer = Confirmer::new(server.clone());
         Ok(Arc::new(Self {
             server,
+            is_cluster,
             pool,
             kept: Arc::default(),
             kept_answered: Mutex::default(),
@@ -104,7 +104,7 @@ impl Writer {
     /// Runs a script that answers 0 if it wrote nothing. Any other answer comes only once the write is confirmed.
     pub(super) async fn write(
         self: &Arc<Self>,
-        request: Arc<Request>,
+        request: Request,
         asking: bool,
         checks: Checks,
         policy: Policy,
@@ -113,10 +113,10 @@ impl Writer {
         {
             let mut queue = lock(&self.queue);
             // The task of a writer that has left may have ended with its runtime.
-            if queue.first().is_some_and(|first| first.done.is_closed()) {
-                queue.retain(|write| !write.done.is_closed());
+            if queue.first().is_some_and(|first| !is_awaited(first)) {
+                queue.retain(is_awaited);
             }
-            queue.push(Write { request, asking, checks, answer: Value::Nil, done });
+            queue.push(Write { request, asking, caller: (checks, done) });
             if queue.len() == 1 {
                 tokio::spawn(self.clone().flush(policy));
             }
@@ -151,60 +151,70 @@ impl Writer {
             None => self.borrow().await,
         };
         let mut writes = std::mem::take(&mut *lock(&self.queue));
-        writes.retain(|write| !write.done.is_closed());
-        let checks = match connection {
+        writes.retain(is_awaited);
+        let mut connection = match connection {
             Ok(_) if writes.is_empty() => return,
-            Ok(mut connection) => {
-                let checks = self.run(&mut connection, &mut writes, policy).await;
-                match (&checks, &mut kept) {
-                    (Err(_), _) => drop(Connection::take(connection)),
-                    (Ok(_), Some(kept)) => self.keep(kept, connection),
-                    (Ok(_), None) => {}
-                }
-                checks
-            }
-            Err(fault) => Err(fault),
+            Ok(connection) => connection,
+            Err(fault) => return writes.into_iter().for_each(|write| drop(write.caller.1.send(Err(fault.clone())))),
         };
-        for write in writes {
-            let _ = write.done.send(checks.clone().map(|checks| Written { answer: write.answer, checks }));
+        let mut waiting = Vec::new();
+        let checks = self.run(&mut connection, writes, &mut waiting, policy).await;
+        match (&checks, &mut kept) {
+            (Err(_), _) => drop(Connection::take(connection)),
+            (Ok(_), Some(kept)) => self.keep(kept, connection),
+            (Ok(_), None) => {}
+        }
+        for (done, answer) in waiting {
+            let _ = done.send(checks.clone().map(|checks| Written { answer, checks }));
         }
     }
 
-    /// Answers the scripts that wrote nothing, and leaves the others in `writes`. Gives the answers to the checks.
+    /// Answers the scripts that wrote nothing, and puts the others in `waiting`. Gives the answers to the checks.
     async fn run(
         &self,
         connection: &mut Connection,
-        writes: &mut Vec<Write>,
+        mut writes: Vec<Write>,
+        waiting: &mut Vec<(Done, Value)>,
         policy: Policy,
     ) -> Result<Arc<[Value]>, Fault> {
         let (server, deadline) = (&self.server, Instant::now() + tuning::confirmation(policy.timeout));
-        let checks =
-            writes.iter().map(|write| write.checks.clone()).max_by_key(|checks| checks.len()).unwrap_or_default();
-        let mut pipeline = pipeline_of(writes, &checks);
+        let checks = writes.iter().map(|write| &write.caller.0).max_by_key(|checks| checks.len());
+        let checks = checks.cloned().unwrap_or_default();
+        // Each script goes as text the first time, which puts it in the server's cache for the rest.
+        let mut cached = HashSet::new();
+        for write in
+            writes.iter_mut().filter(|write| cached.insert(write.request.script.map(|text| text.as_ptr().addr())))
+        {
+            write.request = write.request.spelled_out();
+        }
+        let (mut pipeline, bundle) = Bundle::pack(writes, self.is_cluster);
+        for check in checks.iter() {
+            pipeline.add_command(check.spelled_out().command);
+        }
         let waits = self.confirmer.append(&mut pipeline, policy);
-        let sent = async {
-            connection
-                .send_packed_commands(&pipeline, 0, pipeline.len())
-                .await
-                .map_err(|cause| Fault::of(&cause, server))
+        let sent = connection.send_packed_commands(&pipeline, 0, pipeline.len()).map_err(|why| Fault::of(&why, server));
+        let mut answers = match within(tuning::one_try(policy.timeout) + waits.longest(policy), server, sent).await {
+            Ok(answers) => answers.into_iter(),
+            Err(fault) => {
+                waiting.extend(bundle.callers().map(|(_, done)| (done, Value::Nil)));
+                return Err(fault);
+            }
         };
-        let mut answers =
-            within(tuning::one_try(policy.timeout) + waits.longest(policy), server, sent).await?.into_iter();
 
         let mut demoted = None;
-        for write in std::mem::take(writes) {
-            match read(Ok(answers.nth(usize::from(write.asking)).unwrap_or_default()), server) {
-                Ok(answer) if answer != Value::Int(0) => writes.push(Write { answer, ..write }),
+        for ((_, done), answer) in bundle.unpack(&mut answers) {
+            match read(Ok(answer), server) {
+                Ok(answer) if answer != Value::Int(0) => waiting.push((done, answer)),
                 other => {
                     if let Err(Fault::Refused(why)) = &other {
                         demoted = Some(Fault::Refused(why.clone())).filter(|_| why.contains("READONLY"));
                     }
-                    let _ = write.done.send(other.map(|answer| Written { answer, checks: Arc::default() }));
+                    let _ = done.send(other.map(|answer| Written { answer, checks: Arc::default() }));
                 }
             }
         }
         let checks = answers.by_ref().take(checks.len()).collect();
-        if writes.is_empty() {
+        if waiting.is_empty() {
             return demoted.map_or(Ok(checks), Err);
         }
         let confirmed = self.confirmer.confirm(connection, waits.evidence(answers), policy, deadline);
@@ -217,20 +227,6 @@ impl Writer {
     }
 }
 
-/// Each script goes as text the first time, which puts it in the server's cache for the rest.
-fn pipeline_of(writes: &[Write], checks: &[Request]) -> Pipeline {
-    let mut pipeline = Pipeline::with_capacity(writes.len() + 8);
-    let mut cached: Option<&str> = None;
-    for Write { request, asking, .. } in writes {
-        if *asking {
-            pipeline.cmd("ASKING");
-        }
-        let by_hash = cached.is_some_and(|cached| request.script.is_some_and(|script| std::ptr::eq(cached, script)));
-        pipeline.add_command(if by_hash { request.command.clone() } else { request.spelled_out() });
-        cached = request.script;
-    }
-    for check in checks {
-        pipeline.add_command(check.spelled_out());
-    }
-    pipeline
+fn is_awaited(write: &Write) -> bool {
+    !write.caller.1.is_closed()
 }

@@ -169,8 +169,11 @@ impl Store for Rows {
     async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool> {
         let name = self.names.of(key);
         let mut request = SWAP.on(&name).arg(latest_expiry(key));
-        for record in [new].into_iter().chain(old) {
-            request = request.arg(record.owner).arg(record.base).arg(record.high).arg(&record.label);
+        for record in [Some(new), old] {
+            request = match record {
+                Some(record) => request.arg(record.owner).arg(record.base).arg(record.high).arg(&record.label),
+                None => request.arg(&[""; 4]),
+            };
         }
         let written = self.router.write(&name, request, &self.checks).await?;
         match written.answer {
