@@ -121,8 +121,9 @@ pub mod __private {
     pub use crate::engine::{GaplessCall, GaplessModule, LockingRecords, settings_section};
     pub use crate::format::CheckRegistration;
     pub use crate::handle::Import;
-    pub use crate::operate::{Aftermath, Exported, Field, Pass, Row, WAVE};
+    pub use crate::operate::{Aftermath, Exported, Field, Pass, Row};
     pub use crate::setup::context::Registration;
+    pub use crate::tuning::WAVE;
 }
 
 /// Locks a mutex whose data stays whole even if a holder panicked.

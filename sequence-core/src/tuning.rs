@@ -26,6 +26,15 @@ pub(crate) const PREFETCH_GROWTH: i64 = 4;
 /// A block is at most one part in this many of a counter's numbers, so that no process corners a narrow counter.
 pub(crate) const PREFETCH_SHARES: i64 = 100;
 
+/// Where `start..=max` holds fewer numbers, each counts, and a prefetched block would waste some.
+pub(crate) const FEWEST_TO_PREFETCH: i64 = 1_000_000;
+
+/// The most rows of an import that go to the store at once. Where each write waits for a disk or a replica, a wave waits once.
+pub const WAVE: usize = 8192;
+/// The fewest, which any store writes well within the timeout.
+pub(crate) const SMALLEST_WAVE: usize = 128;
+/// A page of `status` is filled for this long, and is then given short.
+pub(crate) const TIME_TO_FILL: Duration = Duration::from_millis(500);
 /// Records in one page of a scan: few round trips for a large store, and a few megabytes at most.
 pub(crate) const LARGEST_PAGE: usize = 10_000;
 

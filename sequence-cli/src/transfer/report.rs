@@ -34,6 +34,8 @@ struct Counts {
     copied: u64,
     bad: u64,
     cautions: u64,
+    /// Past periods that the file lacks, and so blocks.
+    outdated: usize,
 }
 
 impl Report {
@@ -94,7 +96,8 @@ impl Report {
         writeln!(self.out, "{kind} {}{of}{period}: {} -> {to}", printable(name), from.as_deref().unwrap_or("new"))
     }
 
-    pub(super) fn aftermath(&self, Aftermath { outdated, first_outdated, another_is_unfinished }: Aftermath) {
+    pub(super) fn aftermath(&mut self, Aftermath { outdated, first_outdated, another_is_unfinished }: Aftermath) {
+        self.counts.outdated = outdated;
         if outdated > 0 {
             let are = if self.is_dry_run { "would be" } else { "are" };
             let named = Vec::from_iter(first_outdated.iter().map(ToString::to_string)).join(", ");
@@ -127,6 +130,9 @@ impl Report {
                 "dry_run": self.is_dry_run, "raised": raised, "unchanged": unchanged, "refused": refused,
                 "copied": copied, "problems": self.problems,
             });
+            if self.counts.outdated > 0 {
+                rest["outdated"] = self.counts.outdated.into();
+            }
             if let Err(failure) = &outcome {
                 rest["error"] = failure.to_json();
             }

@@ -255,8 +255,12 @@ fn a_day_that_redis_has_dropped_is_not_taken_from_a_rehearsal_or_forgotten_by_a_
     let (home, redis) = (Home::new(), Redis::start());
     let (old, new) = (format!("+redis.url={}", redis.url()), "+sqlite.path=a.db");
     home.out(&format!("{old} raise m 5 --date 2020-02-29"));
-    home.write("move.csv", &home.out(&format!("{old} export")));
-    home.out(&format!("{new} import move.csv"));
+    home.write("rehearsal.csv", &home.out(&format!("{old} export")));
+    let rehearsed = sequence_core::Timestamp::now().as_second();
+    home.out(&format!("{new} import rehearsal.csv"));
+    sequence_tests::wait_until("an export has a later time", || {
+        sequence_core::Timestamp::now().as_second() > rehearsed
+    });
     home.out(&format!("{old} generate m P --date 2020-02-29 -n 100"));
     redis.run(&["PEXPIRE", "sequence:v1:serial:m:2020-02-29", "0"]);
 
@@ -265,6 +269,9 @@ fn a_day_that_redis_has_dropped_is_not_taken_from_a_rehearsal_or_forgotten_by_a_
         let ran = home.run(&format!("{new} import move.csv{flag}"));
         assert!(ran.code == Some(0) && ran.stderr.contains(blocked) && ran.stderr.contains("2020-02-29"), "{ran:?}");
     }
+    let doctor = home.run(&format!("{new} doctor"));
+    assert!(doctor.code == Some(0) && doctor.stdout.contains("1 past periods"), "{doctor:?}");
+    home.assert_fails(&format!("{new} import rehearsal.csv"), 1, "a newer export has been imported");
     home.assert_fails(&format!("{new} generate m P --date 2020-02-29"), 1, "DataLost");
     home.assert_fails(&format!("{new} raise m 0 --change-rule +defaults.reset=never"), 2, "give the highest number");
 }

@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use sequence_tests::{Answer, Http, Redis, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use crate::support::{Home, Ran, today};
+use crate::support::{Home, Ran, program, today};
 
 const TOKEN: &str = "hunter2-hunter2-hunter2";
 
@@ -224,7 +224,7 @@ fn it_is_not_ready_while_its_sqlite_file_cannot_be_written() {
 
     let home = Home::new();
     let mut command = home.command_of("/bin/sh", "-c");
-    command.args([r#"trap '' XFSZ; exec "$0" "$@""#, env!("CARGO_BIN_EXE_sequence"), "serve"]);
+    command.args([r#"trap '' XFSZ; exec "$0" "$@""#, &program(), "serve"]);
     let server = Serving::of(command);
     let (http, usual) = (&server.http, getrlimit(Resource::Fsize));
     let limit_files = |limit| prlimit(Some(Pid::from_child(&server.child)), Resource::Fsize, limit).unwrap();

@@ -15,9 +15,7 @@ use super::rules::{DEFAULT_FORMAT, Overflow, Reset, Rules};
 use super::scramble::ScrambleKey;
 use super::template::{Style, Template, Years};
 use crate::error::{Result, error};
-
-/// Where `start..=max` holds fewer numbers, each counts, and a prefetched block would waste some.
-const FEWEST_TO_PREFETCH: i64 = 1_000_000;
+use crate::tuning::FEWEST_TO_PREFETCH;
 
 #[derive(Debug)]
 pub(crate) struct Spec {

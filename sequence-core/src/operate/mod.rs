@@ -29,7 +29,6 @@ use std::sync::atomic::AtomicBool;
 pub use self::import::{Field, Pass, Row};
 pub use self::raised::Raised;
 pub(crate) use self::transfer::is_from_java;
-pub use self::waves::WAVE;
 use self::waves::WaveSizes;
 pub use self::whole_file::{Aftermath, Exported};
 pub(crate) use self::whole_file::{File, hash};

@@ -18,7 +18,7 @@ use crate::error::error;
 use crate::format::{Calendar, Period, Spec};
 use crate::store::rule;
 use crate::store::{CounterRecord, Key, Kind, Pages, RuleRecord};
-use crate::{Reset, Result, Store, deadline};
+use crate::{Reset, Result, Store, deadline, tuning};
 
 const DAY: i64 = 86_400_000;
 
@@ -92,7 +92,7 @@ impl RuleChange<'_> {
         // Another zone may be a day ahead.
         let mut until = if old.reset == Reset::Never { recorded.overlaps_until.max(now + DAY) } else { now };
         let mut floor = recorded.floor.max(self.issued);
-        for keys in Vec::from_iter(self.periods(old).await?).chunks(256) {
+        for keys in Vec::from_iter(self.periods(old).await?).chunks(tuning::FULL_REQUEST) {
             let highs = self.step(try_join_all(keys.iter().map(|key| close(self.store, key, self.issued)))).await?;
             floor = highs.into_iter().fold(floor, i64::max);
             until = keys.iter().map(|key| key.period_end_utc().unwrap_or(now)).fold(until, i64::max);

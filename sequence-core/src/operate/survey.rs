@@ -18,6 +18,8 @@ pub(super) struct Survey {
     /// The first few counters that have lost data, and how many there are.
     lost: BTreeSet<Key>,
     lost_count: usize,
+    /// How many past periods are blocked since they may have gone on in another store.
+    outdated: usize,
     /// Why some records were not read, and the way out.
     unread: Option<(&'static str, &'static str)>,
 }
@@ -51,6 +53,8 @@ impl Survey {
     fn add(&mut self, Entry { key, record, .. }: Entry, configured: &Configured) {
         if key.kind() == Kind::Rule && configured.contains(key.name()) {
             self.spellings.entry(key.name().to_ascii_lowercase()).or_default().insert(key.name().to_owned());
+        } else if key.kind().is_counter() && CounterRecord::is_outdated(&record) {
+            self.outdated += 1;
         } else if key.kind().is_counter() && matches!(CounterRecord::read(Some(&record)), CounterRecord::Lost { .. }) {
             self.lost_count += 1;
             if self.lost.len() < NAMED {
@@ -73,10 +77,14 @@ impl Survey {
                 "compare every counter with the highest number in your own data, and `raise` it to that",
             )
         });
+        let outdated = (self.outdated > 0).then(|| {
+            let message = format!("{} past periods may have gone on in another store, and are blocked", self.outdated);
+            Finding::warning("outdated", message, "`raise` those that you still draw for; `status` lists them")
+        });
         let unread = self.unread.map(|(why, fix)| {
             let message = format!("can't tell whether a counter has lost data or has two spellings: the store {why}");
             Finding::unknown("records", message, fix)
         });
-        two_spellings.chain(lost).chain(unread)
+        two_spellings.chain(lost).chain(outdated).chain(unread)
     }
 }

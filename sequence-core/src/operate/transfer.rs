@@ -4,7 +4,7 @@
 //! |---|---|---|
 //! | A counter | The highest number that may be in use, and whether it is blocked | The higher stands |
 //! | An outdated counter | Nothing: like a period that was dropped, it is refused there | |
-//! | A rule | All of it | The rule must be the same; the higher floor stands |
+//! | A rule | All of it | The higher floor stands. Another rule is refused, and stops the module |
 //! | A lease | Its last millisecond, and no holder | The later stands |
 //! | A note with no owner: a spelling, Snowflake's layout | All of it | It must be the same |
 //! | A note with an owner, such as the identity | Nothing: it is about that store alone | |
@@ -22,7 +22,7 @@ use crate::input::check_text;
 use crate::report::Query;
 use crate::store::rule;
 use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Page, Record, RuleRecord};
-use crate::{Raised, Result, Store};
+use crate::{Error, Raised, Result, Store, tuning};
 
 /// The label of an exported counter that was a key of the Java starter.
 const JAVA: &str = "java";
@@ -37,7 +37,7 @@ impl Operator {
     }
 
     pub(crate) async fn export(self: Arc<Self>, cursor: Option<String>) -> Result<Page> {
-        let query = Query { cursor, limit: 10_000, for_export: true, ..Query::default() };
+        let query = Query { cursor, limit: tuning::LARGEST_PAGE, for_export: true, ..Query::default() };
         let mut page = self.engine.store().scan(&query).await?;
         // After the scan, so that a store that was emptied meanwhile does not pass for one that has ended.
         self.engine.opener().identity.check_unchanged(self.engine.store()).await?;
@@ -123,7 +123,7 @@ fn carried(key: &Key, record: Record) -> Record {
 pub(super) async fn merge(store: &dyn Store, key: &Key, theirs: &Record, write: bool) -> Result<(Record, Raised)> {
     loop {
         let ours = store.get(key).await?;
-        let new = ours.as_ref().map_or_else(|| Ok(theirs.clone()), |ours| joined(key, ours, theirs))?;
+        let (new, refusal) = ours.as_ref().map_or_else(|| (theirs.clone(), None), |ours| joined(key, ours, theirs));
         let is_changed = ours.as_ref() != Some(&new);
         if write && is_changed && key.kind().is_counter() && ours.as_ref().is_some_and(|ours| ours.owner > 0) {
             // A cache would go on serving its block, whatever the record says.
@@ -132,43 +132,51 @@ pub(super) async fn merge(store: &dyn Store, key: &Key, theirs: &Record, write: 
         // A record that is unchanged is written again, which confirms it.
         if !write || store.compare_and_swap(key, ours.as_ref(), &new).await? {
             let raised = Raised { changed: is_changed, ..Raised::moved(key, ours.map(|ours| ours.high), new.high) };
-            return Ok((new, raised));
+            return refusal.map_or(Ok((new, raised)), Err);
         }
         tokio::task::yield_now().await;
     }
 }
 
-fn joined(key: &Key, ours: &Record, theirs: &Record) -> Result<Record> {
-    let differs = |here: &str, there: &str| {
+/// The record to write, and why the line is refused all the same.
+fn joined(key: &Key, ours: &Record, theirs: &Record) -> (Record, Option<Error>) {
+    let differs = |here: &str, there: &str, or_else: &str| {
         error!(
             Config,
             "{key} is `{here}` in this store and `{there}` in the file, and the two could give the same number; \
-             import into an empty namespace, or take a newer export"
+             import into an empty namespace, or {or_else}"
         )
     };
-    match key.kind() {
+    let record = match key.kind() {
         Kind::Rule => {
             let (ours, theirs) = (RuleRecord::read(ours.clone()), RuleRecord::read(theirs.clone()));
-            if ours.code != theirs.code {
-                return Err(differs(&ours.label, &theirs.label));
-            }
-            let (overlaps_until, floor) =
-                (ours.overlaps_until.max(theirs.overlaps_until), ours.floor.max(theirs.floor));
-            Ok(RuleRecord { overlaps_until, floor, gapless: ours.gapless || theirs.gapless, ..ours }.record())
+            let way_out = "`raise` the module with --change-rule; it gives no serial here until then";
+            let refusal = (ours.code != theirs.code).then(|| differs(&ours.label, &theirs.label, way_out));
+            let joined = RuleRecord {
+                changing: ours.changing || refusal.is_some(),
+                overlaps_until: ours.overlaps_until.max(theirs.overlaps_until),
+                floor: ours.floor.max(theirs.floor),
+                gapless: ours.gapless || theirs.gapless,
+                ..ours
+            };
+            return (joined.record(), refusal);
         }
-        Kind::Meta if ours != theirs => Err(differs(&ours.label, &theirs.label)),
-        Kind::Lease if theirs.high > ours.high => Ok(theirs.clone()),
-        Kind::Meta | Kind::Lease => Ok(ours.clone()),
+        Kind::Meta if ours != theirs => {
+            return (ours.clone(), Some(differs(&ours.label, &theirs.label, "take a newer export")));
+        }
+        Kind::Lease if theirs.high > ours.high => theirs.clone(),
+        Kind::Meta | Kind::Lease => ours.clone(),
         _ => {
             let (here, there) = (CounterRecord::read(Some(ours)), CounterRecord::read(Some(theirs)));
             let (highest_here, highest_there) = (here.highest_in_use(), there.highest_in_use());
-            Ok(match here {
+            match here {
                 // Above the file's number, someone has raised it since.
                 CounterRecord::Open { .. } if highest_here <= highest_there => theirs.clone(),
                 _ if CounterRecord::is_outdated(ours) && highest_here <= highest_there => theirs.clone(),
                 _ if highest_here < highest_there => Record { high: highest_there, ..ours.clone() },
                 _ => ours.clone(),
-            })
+            }
         }
-    }
+    };
+    (record, None)
 }

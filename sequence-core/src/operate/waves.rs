@@ -3,9 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
-/// The most rows in one wave. Where each write waits for a disk or a replica, a wave waits once.
-pub const WAVE: usize = 8192;
-pub(super) const SMALLEST: usize = 128;
+use crate::tuning::{SMALLEST_WAVE, WAVE};
 
 /// The size of the next wave of each pass, since writing is slower than reading.
 #[derive(Debug)]
@@ -13,7 +11,7 @@ pub(super) struct WaveSizes(pub(super) [AtomicUsize; 3]);
 
 impl Default for WaveSizes {
     fn default() -> Self {
-        Self([SMALLEST; 3].map(AtomicUsize::new))
+        Self([SMALLEST_WAVE; 3].map(AtomicUsize::new))
     }
 }
 
@@ -24,7 +22,7 @@ pub(super) fn next_size(size: usize, rows: usize, took: Duration, timeout: Durat
         _ if took < timeout / 3 => size.max(rows * 2),
         _ => size,
     };
-    next.clamp(SMALLEST, WAVE)
+    next.clamp(SMALLEST_WAVE, WAVE)
 }
 
 #[cfg(test)]
@@ -35,6 +33,6 @@ mod tests {
     fn waves_grow_only_while_full_ones_are_quick() {
         let next = |size, rows, seconds| next_size(size, rows, Duration::from_secs(seconds), Duration::from_secs(6));
         assert_eq!([next(1024, 1024, 1), next(1024, 10, 1), next(1024, 1024, 3)], [2048, 1024, 1024]);
-        assert_eq!([next(1024, 1024, 5), next(SMALLEST, 1, 5), next(WAVE, WAVE, 0)], [512, SMALLEST, WAVE]);
+        assert_eq!([next(1024, 1024, 5), next(SMALLEST_WAVE, 1, 5), next(WAVE, WAVE, 0)], [512, SMALLEST_WAVE, WAVE]);
     }
 }

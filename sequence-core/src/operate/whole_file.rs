@@ -13,9 +13,9 @@ use futures_util::future::try_join_all;
 use jiff::Timestamp;
 
 use super::{Operator, Pass, transfer};
-use crate::Result;
 use crate::format::Period;
-use crate::store::{CounterRecord, Entry, FileKind, Identity, Key, Kind, Pages, Record};
+use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Pages, Record};
+use crate::{Result, tuning};
 
 /// How many of the counters that an import blocks are named.
 const MAX_NAMED: usize = 10;
@@ -60,10 +60,6 @@ impl File {
     pub(crate) fn lists(&mut self, module: &str, period: &str) {
         self.unlisted.remove(&hash((module, period)));
     }
-
-    fn kind(&self) -> FileKind {
-        if self.exported.is_some() { FileKind::Export } else { FileKind::List }
-    }
 }
 
 /// The same in every process.
@@ -76,7 +72,12 @@ impl Operator {
         let store = self.engine.store();
         let identity = self.step(self.engine.opener().identity.read(store)).await?;
         if !file.is_dry_run {
-            self.step(Identity::begin_import(store, file.kind(), file.fingerprint)).await?;
+            self.step(Identity::begin_import(
+                store,
+                file.exported.map(|it| it.time.as_millisecond()),
+                file.fingerprint,
+            ))
+            .await?;
         }
         let Some(Exported { time, has_every_period }) = file.exported else { return Ok(file) };
         if !file.is_dry_run {
@@ -114,7 +115,7 @@ impl Operator {
                     && matches!(CounterRecord::read(Some(record)), CounterRecord::Open { .. })
                     && file.unlisted.contains(&hash((key.name(), key.period())))
             });
-            for wave in entries.chunks(super::waves::SMALLEST).filter(|_| !file.is_dry_run) {
+            for wave in entries.chunks(tuning::SMALLEST_WAVE).filter(|_| !file.is_dry_run) {
                 self.step(try_join_all(wave.iter().map(|entry| self.block(entry)))).await?;
             }
             aftermath.outdated += entries.len();

@@ -10,6 +10,8 @@ const RECORD_FORMAT: i64 = 1;
 const IMPORTING: i64 = 1000;
 /// A word of the label. Each unfinished import has one too, such as `export=0a1b2c3d`, with its file's fingerprint.
 const LACKS_PERIODS: &str = "lacks-periods";
+/// Begins a word of the label, which ends in the time of the newest export that has been imported.
+const AS_OF: &str = "as-of:";
 /// The label is read at every opening, and must fit each store's column.
 const MAX_WORDS: usize = 64;
 
@@ -96,7 +98,12 @@ impl Identity {
         self.check_no_import().and_then(|()| draw.check_new(self.since))
     }
 
-    pub(crate) fn check_no_import(&self) -> Result<()> {
+    /// Refuses a store whose counters may be missing, before it hands them over or starts one.
+    ///
+    /// # Errors
+    ///
+    /// [`DataLost`](crate::ErrorKind::DataLost) while an import is unfinished.
+    pub fn check_no_import(&self) -> Result<()> {
         match self.importing {
             Some(_) => Err(error!(DataLost, "an import is unfinished, so counters may be missing; {TO_END_AN_IMPORT}")),
             None => Ok(()),
@@ -172,8 +179,20 @@ impl Identity {
         Self::update(store, change).await.map(drop)
     }
 
-    pub(crate) async fn begin_import(store: &dyn Store, kind: FileKind, fingerprint: u32) -> Result<()> {
+    /// `exported` is the time of an export, in Unix milliseconds.
+    pub(crate) async fn begin_import(store: &dyn Store, exported: Option<i64>, fingerprint: u32) -> Result<()> {
+        let kind = if exported.is_some() { FileKind::Export } else { FileKind::List };
         let change = |_: &mut i64, words: &mut Words| {
+            let newest = words.iter().find_map(|word| word.strip_prefix(AS_OF)?.parse::<i64>().ok());
+            if exported.is_some() && exported < newest && words.contains(LACKS_PERIODS) {
+                return Err(error!(
+                    DataLost,
+                    "a newer export has been imported here, and this one could open a period that has gone on since; \
+                     import the newest, and end an older one that is unfinished with `import --call-off`"
+                ));
+            }
+            words.retain(|word| !word.starts_with(AS_OF));
+            words.extend(exported.max(newest).map(|time| format!("{AS_OF}{time}")));
             if words.insert(format!("{}{fingerprint:08x}", kind.word())) && words.len() > MAX_WORDS {
                 return Err(error!(
                     Config,

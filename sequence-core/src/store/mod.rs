@@ -22,7 +22,7 @@ mod wrapper;
 pub use self::contract::Store;
 pub use self::draw::{Draw, Plan};
 pub use self::identity::Identity;
-pub(crate) use self::identity::{FileKind, TO_END_AN_IMPORT};
+pub(crate) use self::identity::TO_END_AN_IMPORT;
 pub use self::key::{Key, Kind, Record};
 pub(crate) use self::records::{Pages, confirm};
 pub(crate) use self::reply::Answers;

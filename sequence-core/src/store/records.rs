@@ -6,7 +6,7 @@ use super::contract::Store;
 use super::key::{Key, Record};
 use super::scan::{Entry, Query};
 use crate::error::error;
-use crate::{ErrorKind, Result, deadline};
+use crate::{ErrorKind, Result, deadline, tuning};
 
 /// Makes a record that was merely read as safe as a new write, and answers it as it then stands. The call that wrote it
 /// may have failed before a disk or a replica had it.
@@ -30,7 +30,11 @@ pub(crate) struct Pages<'a> {
 
 impl<'a> Pages<'a> {
     pub(crate) fn of(store: &'a dyn Store, prefix: &str, timeout: Duration) -> Self {
-        Self { store, timeout, query: Some(Query { prefix: prefix.to_owned(), limit: 10_000, ..Query::default() }) }
+        Self {
+            store,
+            timeout,
+            query: Some(Query { prefix: prefix.to_owned(), limit: tuning::LARGEST_PAGE, ..Query::default() }),
+        }
     }
 
     pub(crate) async fn next(&mut self) -> Result<Option<Vec<Entry>>> {

@@ -1,16 +1,14 @@
 //! One page of counters and leases, as [`status`](crate::Sequence::status) lists them.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::store::scan::Query;
 use crate::store::{CounterRecord, Entry, Kind, LeaseRecord, Page, Store};
+use crate::tuning::TIME_TO_FILL;
 use crate::{Clock, Result};
-
-/// After this long, the store is not asked for more: a short page is better than none within the timeout.
-const TIME_TO_FILL: Duration = Duration::from_millis(500);
 
 /// One page of counters and leases.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

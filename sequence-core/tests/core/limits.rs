@@ -26,7 +26,9 @@ async fn after_9999_comes_10000_or_exhausted() {
     assert_eq!(wide.generate_many("W", "A", 2).await.unwrap(), ["A9999", "A10000"]);
     let narrow = world.open_with(four_digits(9999).overflow(Overflow::Fail)).await;
     assert_eq!(narrow.generate("N", "A").await.unwrap(), "A9999");
-    assert_fails(narrow.generate("N", "A").await, ErrorKind::Exhausted, "overflow = widen");
+    assert_fails(narrow.generate("N", "A").await, ErrorKind::Exhausted, "start a new module");
+    let parted = world.open_with(four_digits(9999).format("{prefix}-{seq:4}").overflow(Overflow::Fail)).await;
+    assert_fails(parted.generate("N", "A").await, ErrorKind::Exhausted, "overflow = widen");
     assert_fails(narrow.raise(Target::serial("N"), 10_000).await, ErrorKind::InvalidInput, "ends at 9999");
     let too_high = world.context().with_defaults(four_digits(10_000).overflow(Overflow::Fail));
     assert_fails(Sequence::from_store(world.store.clone(), &too_high).await, ErrorKind::Config, "0 to 9999");

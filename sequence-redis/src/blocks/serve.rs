@@ -4,11 +4,14 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use futures_util::future::{join_all, try_join_all};
+use futures_util::stream::FuturesUnordered;
 use sequence_core::report::Query;
 use sequence_core::store::gaps::drawn_too_late;
 use sequence_core::store::{Draw, Key, Page, Reply};
 use sequence_core::{Background, Context, Error, Result};
+use tokio::task::coop::unconstrained;
 use tokio::time::{timeout, timeout_at};
 
 use super::peek;
@@ -54,9 +57,8 @@ impl Blocks {
 
     pub(crate) async fn serve(self: &Arc<Self>, mut draws: Vec<(Draw, Reply)>) {
         // A first use looks at the Java key and at Redis's own mark, which the quick script does not.
-        for (draw, reply) in draws.extract_if(.., |(draw, _)| draw.seen.is_none()) {
-            tokio::spawn(self.clone().refill(draw, reply, Suspicion::None));
-        }
+        let new = draws.extract_if(.., |(draw, _)| draw.seen.is_none());
+        spawn_together(new.map(|(draw, reply)| self.clone().refill(draw, reply, Suspicion::None)).collect());
         if draws.is_empty() {
             return;
         }
@@ -89,19 +91,21 @@ impl Blocks {
 
     async fn serve_quickly(self: &Arc<Self>, draws: Vec<(Draw, Reply)>) {
         let answers = self.taker().take_quickly(&Vec::from_iter(draws.iter().map(|(draw, _)| draw))).await;
+        let (refills, due) = (FuturesUnordered::new(), FuturesUnordered::new());
         for ((draw, reply), answer) in draws.into_iter().zip(answers) {
-            // Each refill is a task of its own, so that a counter that waits for the ledger holds up no other.
             match answer {
                 QuickTake::Served { first, next_is_due } => {
                     reply.send(Ok(first));
                     if next_is_due {
-                        tokio::spawn(self.clone().reserve_ahead(draw));
+                        due.push(self.clone().reserve_ahead(draw));
                     }
                 }
-                QuickTake::UsedUp => drop(tokio::spawn(self.clone().refill(draw, reply, Suspicion::None))),
-                QuickTake::NoBlock => drop(tokio::spawn(self.clone().refill(draw, reply, Suspicion::Emptied))),
+                QuickTake::UsedUp => refills.push(self.clone().refill(draw, reply, Suspicion::None)),
+                QuickTake::NoBlock => refills.push(self.clone().refill(draw, reply, Suspicion::Emptied)),
             }
         }
+        spawn_together(refills);
+        spawn_together(due);
     }
 
     async fn refill(self: Arc<Self>, draw: Draw, reply: Reply, suspicion: Suspicion) {
@@ -164,6 +168,15 @@ impl Blocks {
         }))
         .await?;
         Ok(page)
+    }
+}
+
+/// Runs the refills of one request on one task. They keep in step, so each step's commands leave together, and yet a
+/// counter that waits for the ledger holds up no other.
+fn spawn_together(refills: FuturesUnordered<impl Future<Output = ()> + Send + 'static>) {
+    if !refills.is_empty() {
+        // Tokio would otherwise interrupt each step after a hundred counters or so.
+        tokio::spawn(unconstrained(refills.count()));
     }
 }
 

@@ -104,9 +104,7 @@ impl Server {
     fn persistence(&self) -> Finding {
         let danger =
             |message: &str, fix: &str| Finding::danger("persistence", message, format!("{fix}, or {USE_A_LEDGER}"));
-        // Valkey, Redis 7.4.0 to 7.4.2, and the previews of 7.4 and 8 answer WAITAOF under everysec before the sync.
-        let is_mended = matches!(self.release(), Some(("redis", (7, 2, _) | (7, 4, 3..) | (8.., ..))));
-        let waits_for_sync = self.has_waitaof && is_mended;
+        let waits_for_sync = self.has_waitaof && self.release().is_some_and(has_true_waitaof);
         match (self.info.get("aof_enabled"), self.appendfsync.as_deref()) {
             (Some("0"), _) => {
                 danger("appendonly is off, so a crash repeats numbers", "set appendonly yes and appendfsync always")
@@ -187,7 +185,24 @@ impl Server {
     }
 }
 
+/// Valkey, Redis 7.4.0 to 7.4.2, and the previews of 7.4 and 8 answer `WAITAOF` under everysec before the sync.
+fn has_true_waitaof(release: (&str, (u32, u32, u32))) -> bool {
+    matches!(release, ("redis", (7, 2, _) | (7, 4, 3..) | (8.., ..)))
+}
+
 pub(super) fn no_blocks() -> Finding {
     let message = "scripts can't see restarts and failovers, so no block is served and each draw writes its record";
     Finding::warning("permissions", message, "for speed, use Redis or Valkey and allow INFO")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_true_waitaof;
+
+    #[test]
+    fn waitaof_is_trusted_only_where_it_waits() {
+        let versions = [(7, 2, 0), (7, 3, 240), (7, 4, 0), (7, 4, 2), (7, 4, 3), (7, 9, 227), (8, 0, 0)];
+        assert_eq!(versions.map(|it| has_true_waitaof(("redis", it))), [true, false, false, false, true, false, true]);
+        assert!(!has_true_waitaof(("valkey", (9, 1, 0))));
+    }
 }

@@ -3,17 +3,50 @@
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sequence_core::report::Query;
-use sequence_core::store::{Entry, Key, Kind, Record};
+use sequence_core::store::{Entry, Identity, Key, Kind, Record};
 use sequence_core::{ErrorKind, Result, Store};
 
 use super::rows::{Rows, identity_key};
 use crate::names::{earliest_expiry, latest_expiry};
 use crate::net::{Checks, Request};
 use crate::scripts::RELEASE;
-use crate::{scan, tuning};
+use crate::{error, scan, tuning};
 
 /// The `owner` of a counter that gives `DataLost` until it is raised.
 const LOST: i64 = -1;
+
+/// Before Redis gets `ledger`: refuses what a copy can't carry over.
+pub(super) async fn check_may_bind(rows: &Rows, ledger: &dyn Store) -> Result<()> {
+    let (format, bound) = tokio::try_join!(rows.binding_field("format"), rows.binding_field("ledger"))?;
+    if format.is_none() || bound.is_some() {
+        return Ok(());
+    }
+    if rows.read(&identity_key()).await?.row.is_some() {
+        check_no_import(rows).await.map_err(|error| error.context("without sequence.redis.ledger"))?;
+    }
+    let check_rule = |Entry { key, record, .. }| async move {
+        let ours = if key.kind() == Kind::Rule { rows.read(&key).await?.row } else { None };
+        if ours.is_some_and(|ours| (ours.owner, ours.base, ours.high) != (record.owner, record.base, record.high)) {
+            return Err(error!(
+                Config,
+                "{key} has changed since this ledger was last used, and its old rule could repeat a serial; give \
+                 Redis a new, empty ledger"
+            ));
+        }
+        Ok(())
+    };
+    unless_unlisted(each_record(ledger, check_rule).await)
+}
+
+/// The note of an import stays with its store, and the next would take the missing counters for new ones.
+async fn check_no_import(store: &dyn Store) -> Result<()> {
+    Identity::read(store).await?.iter().try_for_each(Identity::check_no_import)
+}
+
+/// A ledger need not be able to list its records.
+fn unless_unlisted(visited: Result<()>) -> Result<()> {
+    visited.or_else(|error| if error.kind() == ErrorKind::Unsupported { Ok(()) } else { Err(error) })
+}
 
 /// Copies what Redis recorded by itself, so that the ledger covers idle counters too.
 ///
@@ -44,16 +77,13 @@ async fn block_outdated_periods(rows: &Rows, ledger: &dyn Store) -> Result<()> {
     let block = |Entry { key, record, .. }| async move {
         if key.kind().is_counter() && is_dropped(rows, &key, now).await? {
             let blocked =
-                if record.owner < 0 { record.clone() } else { Record::new(LOST, record.high, record.high, "") };
+                if record.owner < 0 { record.clone() } else { Record::new(LOST, record.high, record.high, "outdated") };
             // A swap that loses has met a `raise`.
             ledger.compare_and_swap(&key, Some(&record), &blocked).await?;
         }
         Ok(())
     };
-    match each_record(ledger, block).await {
-        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(()),
-        done => done,
-    }
+    unless_unlisted(each_record(ledger, block).await)
 }
 
 /// Whether the period is old enough for Redis to have let it expire, and is not there.
@@ -95,6 +125,9 @@ pub(super) async fn release(rows: &Rows, id: &str, ledger: Option<&dyn Store>) -
     if bound != id && !forgotten {
         tracing::warn!(id, "sequence.redis.release_ledger names a ledger that Redis does not use; remove the setting");
         return Ok(());
+    }
+    if let Some(ledger) = ledger {
+        check_no_import(ledger).await.map_err(|error| error.context("without sequence.redis.release_ledger"))?;
     }
     let restore = |Entry { key, record, .. }| async move {
         let (name, record) = (rows.names.of(&key), handed_over(key.kind(), &record));

@@ -53,6 +53,7 @@ fn is_running(task: &Option<AbortHandle>) -> bool {
 
 impl Ledger {
     pub(super) async fn open(store: Arc<dyn Store>, id: i64, rows: Rows, context: &Context) -> Result<Arc<Self>> {
+        handover::check_may_bind(&rows, &*store).await?;
         let (incomplete, copier, next_check) = Default::default();
         let ledger = Arc::new(Self {
             store,

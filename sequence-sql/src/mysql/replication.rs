@@ -7,12 +7,16 @@ use crate::server::{Attempt, replica};
 
 /// `None` if this user may not know. A replica whose replication is stopped looks like one that has been promoted.
 pub(super) async fn is_replica(session: &mut Session) -> Attempt<Option<bool>> {
-    if session.is_mariadb() {
+    let word = if session.is_mariadb() || session.version_number() < [8, 0, 22] { "Slave" } else { "Replica" };
+    let show = if session.is_mariadb() { "SHOW ALL SLAVES STATUS".to_owned() } else { format!("SHOW {word} STATUS") };
+    let Some(status) = session.run_if_permitted(&show).await? else {
+        if !session.is_mariadb() {
+            return Ok(None);
+        }
+        // Anyone may read this, but it counts only the threads that apply changes.
         let status = session.run("SHOW GLOBAL STATUS LIKE 'slaves_running'".to_owned()).await?;
         return Ok(Some(column::<String>(only(status.rows(0))?, 1)? != "0"));
-    }
-    let word = if session.version_number() < [8, 0, 22] { "Slave" } else { "Replica" };
-    let Some(status) = session.run_if_permitted(&format!("SHOW {word} STATUS")).await? else { return Ok(None) };
+    };
     let threads = ["IO", "SQL"].map(|thread| format!("{word}_{thread}_Running"));
     let mut states =
         status.rows(0).iter().flat_map(|row| threads.iter().map(|name| row.get_opt::<String, _>(name.as_str())));

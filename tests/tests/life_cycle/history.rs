@@ -120,7 +120,7 @@ impl Step {
             (4, Step::Rehearse(site)),
             (4, Step::Move(site)),
             (1, Step::InterruptedMove { to: site, percent: rng.usize(..100), called_off: rng.bool() }),
-            (1, Step::SwitchLedger),
+            (3, Step::SwitchLedger),
             (1, Step::Flush),
         ];
         let kept = weighted.into_iter().enumerate().filter(|(bit, _)| left_out >> bit & 1 == 0);

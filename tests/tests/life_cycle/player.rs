@@ -51,8 +51,6 @@ pub struct Player<'a> {
     java: Java,
     /// The file whose import into the application's site was interrupted.
     unfinished: Option<File>,
-    /// The sites that let go of a ledger under the rules of today.
-    may_reuse_ledger: Vec<Site>,
     pub tally: &'a mut Tally,
 }
 
@@ -66,7 +64,6 @@ impl<'a> Player<'a> {
             printed: Default::default(),
             java: Java::Running { has_drawn: false },
             unfinished: None,
-            may_reuse_ledger: Vec::new(),
             tally,
         };
         let mut outcome = Ok(());
@@ -119,7 +116,6 @@ impl<'a> Player<'a> {
             }
             Step::ChangeRule { module, reset, fiscal_year_start } => {
                 self.stop_all().await;
-                self.may_reuse_ledger.clear();
                 let new = Settings { reset, fiscal_year_start, ..self.settings[module as usize].clone() };
                 let old = std::mem::replace(&mut self.settings[module as usize], new);
                 if !self.change_rule(module).await? {
@@ -285,31 +281,41 @@ impl<'a> Player<'a> {
         self.on(to, async |command| file.import(command, percent).await).await.map_err(fatal)
     }
 
-    /// A store that refuses lines of the file is given up for an empty namespace.
+    /// A store that refuses lines of the file is sometimes given up for an empty namespace, and sometimes used as it is.
     pub async fn finish_import(&mut self) -> Outcome {
         let Some(file) = self.unfinished.take() else { return Ok(()) };
         self.stop_all().await;
-        if !self.import(&file, self.site, 100).await?.is_empty() {
+        if !self.import(&file, self.site, 100).await?.is_empty() && self.sites.day(0).day() % 2 == 0 {
             self.sites.place(self.site).namespace += 1;
             self.import(&file, self.site, 100).await?;
         }
         Ok(())
     }
 
+    /// The ledger that was let go last is tried first.
     async fn switch_ledger(&mut self) -> Outcome {
-        self.finish_import().await?;
         self.stop_all().await;
         let site = self.site;
-        if self.sites.place(site).has_ledger {
-            let id = self.context(|sites| sites.loader(site)).map_err(fatal)?.init().await.map_err(fatal)?;
-            let releasing = self.context(|sites| sites.loader(site).set("sequence.redis.release_ledger", id));
-            releasing.map_err(fatal)?.open().await.map_err(fatal)?.shutdown().await.map_err(fatal)?;
-            self.may_reuse_ledger.push(site);
-        } else if !self.may_reuse_ledger.contains(&site) {
-            self.sites.place(site).ledger += 1;
+        for _ in 0..PATIENCE {
+            match self.try_switching_ledger(site).await {
+                Err(error) if error.to_string().contains("a new, empty ledger") => self.sites.place(site).ledger += 1,
+                Err(error) if error.to_string().contains("run the same `import` again") => self.finish_import().await?,
+                switched => return switched.map_err(fatal),
+            }
         }
-        self.sites.place(site).has_ledger ^= true;
-        self.on(site, async |_| Ok(())).await.map_err(fatal)
+        Err("the ledger could not be switched".to_owned())
+    }
+
+    async fn try_switching_ledger(&mut self, site: Site) -> Result<()> {
+        let had_ledger = self.sites.place(site).has_ledger;
+        let mut loader = self.sites.loader(site).set("sequence.redis.ledger", "sqlite");
+        if had_ledger {
+            let id = self.context(|_| loader.clone())?.init().await?;
+            loader = loader.set("sequence.redis.release_ledger", id);
+        }
+        self.context(|_| loader)?.open().await?.shutdown().await?;
+        self.sites.place(site).has_ledger = !had_ledger;
+        Ok(())
     }
 }
 

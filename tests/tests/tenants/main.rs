@@ -1,11 +1,16 @@
 //! What thousands of tenants cost the servers. The time that they take is the benchmark's business.
 
+use std::sync::RwLock;
+
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use sequence_tests::load::{PREFIX, Tenants, TenantsOn};
 use tokio::runtime::Runtime;
 
 const MODULES: usize = 3000;
+
+/// A burst takes every core, and a process that is held up renews its connections, which costs round trips.
+static CORES: RwLock<()> = RwLock::new(());
 
 macro_rules! on_each {
     ($($name:ident: $on:ident),*) => {$(
@@ -32,15 +37,16 @@ on_each!(
     mysql: Mysql
 );
 
-/// Redis's scripts, PostgreSQL's transactions that wrote, and MySQL's statements so far.
+/// Redis's scripts, PostgreSQL's transactions that wrote, and MySQL's commits so far.
 fn requests(tenants: &Tenants) -> [Option<usize>; 3] {
-    let number = |answer: String| answer.split_whitespace().last().unwrap().parse().unwrap();
+    let number = |answer: String| answer.trim().rsplit('|').next().unwrap().parse().unwrap();
     let postgres = tenants.postgres.as_ref().map(|server| number(server.sql("SELECT txid_current()")));
-    let mysql = tenants.mysql.as_ref().map(|server| number(server.sql("SHOW GLOBAL STATUS LIKE 'Questions'")));
+    let mysql = tenants.mysql.as_ref().map(|server| number(server.sql("SHOW GLOBAL STATUS LIKE 'Com_commit'")));
     [tenants.scripts(), postgres, mysql]
 }
 
 fn a_burst_takes_few_requests(on: TenantsOn) {
+    let _alone = CORES.write();
     let (tenants, runtime) = (Tenants::start(on, 10), Runtime::new().unwrap());
     let context = tenants.settings.clone().set("sequence.timeout", "2m").context().unwrap();
     let sequence = runtime.block_on(context.open()).unwrap();
@@ -59,7 +65,7 @@ fn a_burst_takes_few_requests(on: TenantsOn) {
             before.into_iter().zip(requests(&tenants)).filter_map(|(before, after)| before.zip(after))
         {
             println!("{when}: {}", after - before);
-            assert!(after - before <= MODULES / 50, "{when}, a server had {} requests", after - before);
+            assert!((1..=MODULES / 50).contains(&(after - before)), "{when}, a server had {} requests", after - before);
         }
     };
     burst("cold", 1);
@@ -69,6 +75,7 @@ fn a_burst_takes_few_requests(on: TenantsOn) {
 }
 
 fn a_first_call_takes_few_round_trips(on: TenantsOn) {
+    let _beside_no_burst = CORES.read();
     // Long, so that what is sent side by side is all on its way before the first reply.
     let tenants = Tenants::start(on, 200);
     Runtime::new().unwrap().block_on(async {
