@@ -162,13 +162,13 @@ impl Sequence {
         }
     }
 
-    /// Whether the backend, and every store behind it, answers now, and is the one that is pinned.
-    /// For a readiness probe; it writes nothing.
+    /// Whether this process could draw now: every store behind the backend answers, is the pinned one, and would
+    /// take a write. It draws no number, and suits a readiness probe.
     ///
     /// # Errors
     ///
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) if a server doesn't answer.
-    /// [`DataLost`](crate::ErrorKind::DataLost) if the pinned store is empty, and
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) if a server doesn't answer, or takes no write.
+    /// [`DataLost`](crate::ErrorKind::DataLost) if the pinned store is empty or an export is half imported, and
     /// [`Config`](crate::ErrorKind::Config) if it is another. [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub async fn health(&self) -> Result<()> {
         match self.source()? {

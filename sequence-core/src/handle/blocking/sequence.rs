@@ -191,7 +191,7 @@ impl Sequence {
         self.wait(self.0.doctor())
     }
 
-    /// Whether the backend, and every store behind it, answers now, and is the one that is pinned.
+    /// Whether this process could draw now. It draws no number.
     ///
     /// # Errors
     ///
