@@ -156,7 +156,7 @@ async fn an_interrupted_move_refuses_even_a_rehearsed_counter_until_it_is_finish
     assert!(!file.import(&new).await.unwrap().another_is_unfinished);
     assert_eq!(new.generate("M", "").await.unwrap(), "20261225-3");
     let identity = target.store.get(&Key::new(Kind::Meta, "store", "")).await.unwrap().unwrap();
-    assert_eq!((identity.high, identity.label.as_str()), (1, ""));
+    assert_eq!((identity.high, identity.label.as_str()), (1, "as-of:1798200000000"));
 }
 
 #[tokio::test]

@@ -43,11 +43,11 @@ async fn a_lost_reply_is_reported() {
     }
 }
 
-/// By the short cut or in a batch, whichever it takes.
+/// For itself or in a batch, whichever way it draws.
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
 async fn a_lone_caller_that_leaves_is_reported() {
     let (redis, events) = (Redis::start(), Events::capture());
-    // The short cut reports from this runtime's worker.
+    // A caller that draws for itself reports from this runtime's worker.
     let log = tracing::dispatcher::get_default(Clone::clone);
     tokio::spawn(async move { std::mem::forget(tracing::dispatcher::set_default(&log)) }).await.unwrap();
     let proxy = Proxy::start(redis.port());

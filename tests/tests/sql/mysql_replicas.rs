@@ -63,10 +63,14 @@ async fn a_writable_replica_is_no_fallback_and_promoting_one_that_lags_sounds_th
     way.refuse();
     assert_fails(open(&both.replace("admin", "app"), &hasty()).await, ErrorKind::Unavailable, "");
     assert_fails(sequence.next_value("orders").await, ErrorKind::Unavailable, "is a replica");
+    if Mysql::is_mariadb() {
+        // Without it, a user sees only the thread that applies changes.
+        replica.sql("GRANT SLAVE MONITOR ON *.* TO admin");
+    }
     replica.sql("STOP REPLICA SQL_THREAD");
     assert_fails(open(&both, &hasty()).await, ErrorKind::Unavailable, "is a replica");
     way.heal();
-    replica.sql("STOP REPLICA IO_THREAD");
+    replica.sql("START REPLICA SQL_THREAD; STOP REPLICA IO_THREAD");
     assert_eq!(sequence.next_value("orders").await.unwrap(), 1);
 
     way.refuse();

@@ -64,8 +64,10 @@ fn a_burst_takes_few_requests(on: TenantsOn) {
         for (before, after) in
             before.into_iter().zip(requests(&tenants)).filter_map(|(before, after)| before.zip(after))
         {
-            println!("{when}: {}", after - before);
-            assert!((1..=MODULES / 50).contains(&(after - before)), "{when}, a server had {} requests", after - before);
+            // A ledger is left alone while its blocks last.
+            let (had, least) = (after - before, usize::from(when != "warm"));
+            println!("{when}: {had}");
+            assert!((least..=MODULES / 50).contains(&had), "{when}, a server had {had} requests");
         }
     };
     burst("cold", 1);
