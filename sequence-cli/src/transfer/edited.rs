@@ -7,7 +7,8 @@ use sequence_core::__private::Row;
 use sequence_core::store::{Kind, Record};
 
 use super::line::{self, Line};
-use super::source::{Source, no_room, scratch};
+use super::scratch::{no_room, scratch};
+use super::source::Source;
 use super::table::Table;
 use crate::failure::Failure;
 

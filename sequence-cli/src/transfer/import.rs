@@ -11,6 +11,7 @@ use super::line::{self, Line};
 use super::report::Report;
 use super::source::Source;
 use super::stored::VERSION;
+use super::survey::survey;
 use super::table::Table;
 use super::unread::Unread;
 use crate::args::Import;
@@ -24,7 +25,7 @@ pub(crate) fn import(choice: Choice, what: Import, out: Output) -> Result<(), Fa
     if what.call_off {
         return session::run(choice, async move |sequence| call_off(sequence, out).await);
     }
-    let source = Source::of(&what)?;
+    let source = survey(&what)?;
     let rules = ExportedRules::of(&source)?;
     session::run(choice, async move |sequence| {
         let mut report = Report::new(out, what.dry_run);

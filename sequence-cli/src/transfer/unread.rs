@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension};
 use sequence_core::__private::Row;
 
-use super::source::{no_room, scratch};
+use super::scratch::{no_room, scratch};
 use crate::failure::Failure;
 
 /// Were a column with one of these in its header passed over, all its periods would be taken for the current one.

@@ -314,17 +314,19 @@ fn an_interrupted_import_is_refused_until_it_is_finished_or_called_off() {
 
 mod released {
     use super::{Home, Ran, interrupt_an_import};
+    use crate::released::{FIRST, SECOND, released};
 
     #[test]
     #[ignore = "scripts/check-released runs it"]
     fn the_release_is_refused_only_while_an_import_is_unfinished() {
         let (home, on) = (Home::new(), "+sqlite.path=a.db");
-        let released = std::env::var("RELEASED_SEQUENCE").expect("run scripts/check-released");
-        let draw = || Ran::of(&mut home.command_of(&released, &format!("{on} next k1999")));
+        let draw = |commit| Ran::of(&mut home.command_of(&released(commit), &format!("{on} next k1999")));
         interrupt_an_import(&home, on);
-        assert!(draw().stderr.contains("record format 1001"));
+        for refused in [FIRST, SECOND].map(draw) {
+            assert!(refused.stderr.contains("record format 1001"), "{refused:?}");
+        }
         home.out(&format!("{on} import list.csv"));
-        assert_eq!(draw().stdout, "8\n");
+        assert_eq!([FIRST, SECOND].map(|commit| draw(commit).stdout), ["8\n", "9\n"]);
     }
 }
 

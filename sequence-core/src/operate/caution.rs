@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::raise::Lift;
+use super::lift::Lift;
 use crate::store::{Key, Kind};
 
 /// A year and three digits. Shorter numbers begin like a year too often by chance.

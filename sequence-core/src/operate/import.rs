@@ -13,7 +13,8 @@ use futures_util::future::{join_all, try_join_all};
 use jiff::civil::DateTime;
 
 use super::Operator;
-use super::raise::{Before, Held, Lift, check_limit, warn_of_gap};
+use super::lift::Lift;
+use super::raise::{Before, Held, check_limit, warn_of_gap};
 use super::transfer;
 use super::waves::next_size;
 use crate::engine::start_of;

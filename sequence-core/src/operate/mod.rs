@@ -3,15 +3,16 @@
 //! | File | Job |
 //! |---|---|
 //! | `peek`, `status`, `doctor`, `survey` | Read the store, and report |
-//! | `raise`, `caution`, `raised` | Lift one counter, and say if the number looks like a mistake |
+//! | `raise`, `lift`, `caution`, `raised` | Lift one counter, and say if the number looks like a mistake |
 //! | `rule_change` | Changes when a module starts counting again |
 //! | `import`, `waves` | Lift many counters |
-//! | `whole_file` | What comes before and after the rows of an import |
+//! | `whole_file` | What comes before and after the rows of a file |
 //! | `transfer` | What a record carries from one store to another |
 
 mod caution;
 mod doctor;
 mod import;
+mod lift;
 mod peek;
 mod raise;
 mod raised;

@@ -13,9 +13,7 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
-use jiff::Timestamp;
-
-use super::{Exported, Operator};
+use super::Operator;
 use crate::error::error;
 use crate::format::{Calendar, wall_time};
 use crate::input::check_text;
@@ -28,14 +26,6 @@ use crate::{Error, Raised, Result, Store, tuning};
 const JAVA: &str = "java";
 
 impl Operator {
-    pub(crate) async fn begin_export(self: Arc<Self>) -> Result<Exported> {
-        let store = self.engine.store();
-        let identity = self.engine.opener().identity.read(store).await?;
-        identity.check_no_import()?;
-        let time = Timestamp::from_millisecond(self.engine.clock.now_millis()).unwrap_or(Timestamp::MAX);
-        Ok(Exported { time, has_every_period: store.is_durable() && !identity.lacks_periods })
-    }
-
     pub(crate) async fn export(self: Arc<Self>, cursor: Option<String>) -> Result<Page> {
         let query = Query { cursor, limit: tuning::LARGEST_PAGE, for_export: true, ..Query::default() };
         let mut page = self.engine.store().scan(&query).await?;

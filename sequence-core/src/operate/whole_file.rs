@@ -68,6 +68,14 @@ pub(crate) fn hash(value: impl Hash) -> u64 {
 }
 
 impl Operator {
+    pub(crate) async fn begin_export(self: Arc<Self>) -> Result<Exported> {
+        let store = self.engine.store();
+        let identity = self.engine.opener().identity.read(store).await?;
+        identity.check_no_import()?;
+        let time = Timestamp::from_millisecond(self.engine.clock.now_millis()).unwrap_or(Timestamp::MAX);
+        Ok(Exported { time, has_every_period: store.is_durable() && !identity.lacks_periods })
+    }
+
     pub(crate) async fn begin_import(self: Arc<Self>, mut file: File) -> Result<File> {
         let store = self.engine.store();
         let identity = self.step(self.engine.opener().identity.read(store)).await?;

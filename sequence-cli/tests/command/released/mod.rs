@@ -6,12 +6,12 @@ mod records;
 
 use sequence_tests::{Mysql, Postgres, Redis};
 
-const FIRST: &str = "6cf2c40";
+pub(crate) const FIRST: &str = "6cf2c40";
 /// It added MySQL, `serve`, `export` and `import`.
-const SECOND: &str = "c7e1a31";
+pub(crate) const SECOND: &str = "c7e1a31";
 
 /// The path of that release's command.
-fn released(commit: &str) -> String {
+pub(crate) fn released(commit: &str) -> String {
     let folder = std::env::var("RELEASED_COMMANDS").expect("run scripts/check-released, which builds the releases");
     format!("{folder}/released-{commit}")
 }
