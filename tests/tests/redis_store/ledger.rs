@@ -180,3 +180,13 @@ async fn a_process_denied_info_also_puts_its_ledger_back_after_a_flush() {
     eventually("the ledger's id", bound).await;
     refused(login.open().await, ErrorKind::Config, "has no ledger");
 }
+
+#[tokio::test]
+async fn a_draw_that_got_no_block_from_a_released_ledger_leaves_no_record_behind() {
+    let (redis, dir) = (Redis::start(), folder());
+    open(with_ledger(alone(&redis), &dir)).await;
+    let id = ledger_id(&redis);
+    redis.run(&["HSET", "sequence:v1:value:k:", "ledger", &id, "hi", "-1", "next", "-1", "end", "-1"]);
+    open(with_ledger(alone(&redis), &dir).set("sequence.redis.release_ledger", id)).await.shutdown().await.unwrap();
+    assert_eq!(next(&open(alone(&redis)).await, "k").await, 0);
+}

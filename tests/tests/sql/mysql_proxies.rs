@@ -57,7 +57,7 @@ async fn the_version_is_the_servers_own_and_a_closed_door_is_unavailable() {
     }
 
     let version = server.sql("SELECT VERSION()");
-    proxy.replace_in_replies(&version, &format!("{:0<1$}", "99.0.0", version.len()));
+    proxy.replace_in_replies(&version, &format!("{:0<1$}", "9.9.0", version.len()));
     let untested = Mysql::open_at(proxy.port(), &context).await.unwrap();
     assert!(finding(&untested, "crash").await.unknown && finding(&untested, "failover").await.unknown);
     proxy.replace_in_replies(&version, &format!("{:0<1$}", "5.7.0", version.len()));
