@@ -22,6 +22,16 @@ pub(crate) fn missed(timeout: Duration) -> Error {
     )
 }
 
+/// Each of the call's writes may have been in time, so the store itself has nothing to report.
+pub(crate) fn missed_by_a_first_call(timeout: Duration) -> Error {
+    error!(
+        Unavailable,
+        "{}; a module's first call waits for up to three writes, so raise the timeout if they are slow, as Redis's \
+         are under appendfsync everysec",
+        missed(timeout)
+    )
+}
+
 pub(crate) async fn until<T>(deadline: Instant, timeout: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout_at(deadline.into(), call).await.unwrap_or_else(|_| Err(missed(timeout)))
 }

@@ -111,14 +111,15 @@ impl Mysql {
     /// Starts a Galera cluster of two MariaDB nodes, with the library that `TEST_GALERA_PROVIDER` names.
     pub fn galera() -> [Self; 2] {
         let provider = std::env::var("TEST_GALERA_PROVIDER").expect("run scripts/test-galera");
-        let ports = [(); 2].map(|()| [(); 2].map(|()| Port::reserve()));
-        let join = |node: &mut Self, ports: &[Port; 2], others: &str| {
-            let [port, catch_up] = ports.each_ref().map(Port::number);
+        let ports = [(); 2].map(|()| [(); 3].map(|()| Port::reserve()));
+        let join = |node: &mut Self, ports: &[Port; 3], others: &str| {
+            let [port, catch_up, copy] = ports.each_ref().map(Port::number);
             node.options = vec![
                 "--wsrep-on=ON".to_owned(),
                 "--binlog-format=ROW".to_owned(),
                 "--innodb-autoinc-lock-mode=2".to_owned(),
-                "--wsrep-sst-method=skip".to_owned(),
+                "--wsrep-sst-method=rsync".to_owned(),
+                format!("--wsrep-sst-receive-address=127.0.0.1:{copy}"),
                 format!("--wsrep-provider={provider}"),
                 format!("--wsrep-cluster-address=gcomm://{others}"),
                 format!("--wsrep-node-address=127.0.0.1:{port}"),
@@ -132,12 +133,14 @@ impl Mysql {
         };
         let [mut first, mut second] = [Self::start(), Self::start()];
         join(&mut first, &ports[0], "");
-        // A node that starts from a copy of the other's files has nothing to fetch.
+        // A node that starts from a copy of the other's files only has to catch up.
         first.process.take().unwrap().end(Signal::TERM);
         second.kill();
         let [from, to] = [&first, &second].map(|node| node.dir.path().join("data"));
         fs::remove_dir_all(&to).unwrap();
-        assert!(Command::new("cp").arg("-pR").args([from, to]).status().unwrap().success());
+        assert!(Command::new("cp").arg("-pR").args([&from, &to]).status().unwrap().success());
+        // Under root, rsync writes its note that the copy is done as the user `nobody`.
+        assert!(Command::new("chmod").arg("o+wx").args([second.dir.path(), &to]).status().unwrap().success());
         join(&mut first, &ports[0], "");
         join(&mut second, &ports[1], &format!("127.0.0.1:{}", ports[0][0].number()));
         [first, second]

@@ -164,7 +164,9 @@ impl Dispatcher {
             late = timeout_at(deadline.into(), &mut work).await.is_err();
         }
         for job in jobs.iter().filter(|job| !job.batch.is_answered()) {
-            self.finish(job, Answer::Failed(deadline::missed(limit)));
+            let is_first = job.counter.rule.is_some() && !job.counter.is_open();
+            let missed = if is_first { deadline::missed_by_a_first_call } else { deadline::missed };
+            self.finish(job, Answer::Failed(missed(limit)));
         }
         if late {
             // What is nearly done, such as a module's record, serves the next caller.

@@ -18,7 +18,7 @@ use crate::tuning::{self, ONE_WAIT};
 use crate::{error, lock};
 
 pub(crate) const SLOW_SYNCS: &str = "under appendfsync everysec each write waits up to a second for its sync, and a \
-     module's first call waits twice; set appendfsync always, a ledger, or a sequence.timeout of 5s or more";
+     module's first call waits up to three times; set appendfsync always, a ledger, or a sequence.timeout of 5s or more";
 
 #[derive(Clone, Copy)]
 pub(super) struct Policy {

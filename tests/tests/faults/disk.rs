@@ -90,7 +90,7 @@ fn power_cut_under_everysec() {
     assert_outcome(&trial, claims_safe, redis.has_command("WAITAOF"));
 }
 
-/// A module's first call waits for two syncs, which may take two seconds.
+/// A configured module's first call waits for three syncs, where the server has `WAITAOF`.
 #[test]
 fn a_call_that_runs_out_of_time_under_everysec_says_so() {
     let redis = Redis::with(&["appendonly yes", "appendfsync everysec"]);
