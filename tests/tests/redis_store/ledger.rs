@@ -89,14 +89,28 @@ async fn a_ledger_that_is_gone_can_be_replaced_only_by_its_id() {
     assert!(next(&open(replace(ledger_id(&redis))).await, "k").await >= 100);
 }
 
+/// Binds a ledger, and leaves the hash of a draw on `k` to which it gave no block. Answers the ledger's id.
+async fn leave_an_unanswered_draw(redis: &Redis, ledger: Loader) -> String {
+    open(ledger).await;
+    let id = ledger_id(redis);
+    redis.run(&["HSET", "sequence:v1:value:k:", "ledger", &id, "hi", "-1", "next", "-1", "end", "-1"]);
+    id
+}
+
 #[tokio::test]
 async fn a_draw_that_the_old_ledger_never_answered_does_not_lock_its_counter_out() {
     let (redis, gone, new) = (Redis::start(), folder(), folder());
-    open(with_ledger(alone(&redis), &gone)).await;
-    let id = ledger_id(&redis);
-    redis.run(&["HSET", "sequence:v1:value:k:", "ledger", &id, "hi", "-1", "next", "-1", "end", "-1"]);
+    let id = leave_an_unanswered_draw(&redis, with_ledger(alone(&redis), &gone)).await;
     let replaced = open(with_ledger(alone(&redis), &new).set("sequence.redis.release_ledger", id)).await;
     assert_eq!(next(&replaced, "k").await, 0);
+}
+
+#[tokio::test]
+async fn a_draw_that_got_no_block_from_a_released_ledger_leaves_no_record_behind() {
+    let (redis, dir) = (Redis::start(), folder());
+    let id = leave_an_unanswered_draw(&redis, with_ledger(alone(&redis), &dir)).await;
+    open(with_ledger(alone(&redis), &dir).set("sequence.redis.release_ledger", id)).await.shutdown().await.unwrap();
+    assert_eq!(next(&open(alone(&redis)).await, "k").await, 0);
 }
 
 #[tokio::test]
@@ -179,14 +193,4 @@ async fn a_process_denied_info_also_puts_its_ledger_back_after_a_flush() {
     };
     eventually("the ledger's id", bound).await;
     refused(login.open().await, ErrorKind::Config, "has no ledger");
-}
-
-#[tokio::test]
-async fn a_draw_that_got_no_block_from_a_released_ledger_leaves_no_record_behind() {
-    let (redis, dir) = (Redis::start(), folder());
-    open(with_ledger(alone(&redis), &dir)).await;
-    let id = ledger_id(&redis);
-    redis.run(&["HSET", "sequence:v1:value:k:", "ledger", &id, "hi", "-1", "next", "-1", "end", "-1"]);
-    open(with_ledger(alone(&redis), &dir).set("sequence.redis.release_ledger", id)).await.shutdown().await.unwrap();
-    assert_eq!(next(&open(alone(&redis)).await, "k").await, 0);
 }
