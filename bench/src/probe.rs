@@ -5,7 +5,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use clap::ValueEnum;
-use sequence_core::{Context, ErrorKind, Rules, Sequence};
+use sequence_core::store::{Key, Kind};
+use sequence_core::{Context, ErrorKind, Open, Rules, Sequence, Store};
+use sequence_redis::{RedisConfig, RedisStore};
 use sequence_snowflake::{Snowflake, SnowflakeConfig, WorkerId};
 use sequence_tests::{Postgres, Redis};
 use tokio::runtime::Runtime;
@@ -19,6 +21,8 @@ pub const DEAD_TIMEOUT: Duration = Duration::from_secs(5);
 pub enum Probe {
     /// Draws once from each of `size` keys. Gives seconds a call, and peak megabytes.
     Keys,
+    /// Uses 1,000 modules of a store with `size` definitions. Gives seconds to open it, and peak megabytes.
+    Defined,
     /// Lets `size` callers meet a closed port. Gives how many got `Unavailable`, and the longest wait.
     Killed,
     /// The same, on a server that is stopped.
@@ -40,6 +44,7 @@ impl Probe {
     pub fn run_here(self, runtime: &Runtime, size: usize) {
         let figures = match self {
             Probe::Keys => runtime.block_on(keys(size)).to_vec(),
+            Probe::Defined => runtime.block_on(defined(size)).to_vec(),
             Probe::Killed => runtime.block_on(dead(size, Redis::kill)).to_vec(),
             Probe::Hung => runtime.block_on(dead(size, Redis::pause)).to_vec(),
             Probe::Idle => vec![runtime.block_on(idle(Duration::from_millis(size as u64)))],
@@ -61,8 +66,39 @@ async fn keys(count: usize) -> [f64; 2] {
         });
     }
     tasks.join_all().await;
-    let peak_kib = status_field("/proc/self/status".as_ref(), "VmHWM:").unwrap_or(f64::NAN);
-    [started.elapsed().as_secs_f64() / count as f64, peak_kib * 1024.0 / 1e6]
+    [started.elapsed().as_secs_f64() / count as f64, peak_megabytes()]
+}
+
+async fn defined(count: usize) -> [f64; 2] {
+    const STARTS: usize = 21;
+    let (server, name) = (Redis::start(), |tenant: usize| format!("tenant-{tenant}"));
+    if count > 0 {
+        // The others are copies of one, so that making them leaves no mark on the memory.
+        open::redis(&server, &Context::new()).await.define(&name(0), Rules::new()).await.unwrap();
+        let store = RedisStore::open(RedisConfig::new(server.url()), &Context::new()).await.unwrap();
+        let rule = |tenant| Key::new(Kind::Rule, &name(tenant), "");
+        let record = store.get(&rule(0)).await.unwrap().unwrap();
+        for tenant in 1..count {
+            assert!(store.compare_and_swap(&rule(tenant), None, &record).await.unwrap());
+        }
+    }
+    let mut starts = Vec::new();
+    for _ in 0..STARTS {
+        let started = Instant::now();
+        let sequence = open::redis(&server, &Context::new()).await;
+        starts.push(started.elapsed());
+        sequence.shutdown().await.unwrap();
+    }
+    starts.sort();
+    let sequence = open::redis(&server, &Context::new()).await;
+    for tenant in 0..1000 {
+        sequence.generate(&name(tenant), "GJJ").await.unwrap();
+    }
+    [starts[STARTS / 2].as_secs_f64(), peak_megabytes()]
+}
+
+fn peak_megabytes() -> f64 {
+    status_field("/proc/self/status".as_ref(), "VmHWM:").unwrap_or(f64::NAN) * 1024.0 / 1e6
 }
 
 async fn dead(callers: usize, fault: fn(&mut Redis)) -> [f64; 2] {

@@ -11,6 +11,10 @@ struct Readme;
 struct Formats;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/definitions.md")]
+struct Definitions;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/writing-a-backend.md")]
 struct WritingABackend;
 

@@ -66,8 +66,12 @@ pub(crate) enum Command {
     Next(Next),
     /// Show the serial that would come next; reserves nothing, so another caller may take it
     Peek(Peek),
-    /// Read a serial back, or say what is wrong with it; needs no server
+    /// Read a serial back, or say what is wrong with it; needs a server only for a defined module
     Parse(Parse),
+    /// Keep a module's rules in the store, or change them while everything runs
+    Define(Define),
+    /// List the defined modules, or show one with its earlier versions
+    Modules(Modules),
     /// List counters and worker leases; consumes no number
     Status(Status),
     /// Make a counter go on above NUMBER; never lowers one
@@ -111,7 +115,8 @@ fn address(text: &str) -> Result<std::net::SocketAddr, String> {
 pub(crate) struct Generate {
     /// Whose counter to draw from
     pub(crate) module: String,
-    /// The label in front; may be empty
+    /// The label in front, for a format that has one
+    #[arg(default_value = "", hide_default_value = true)]
     pub(crate) prefix: String,
     /// How many to draw
     #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
@@ -137,7 +142,8 @@ pub(crate) struct Next {
 pub(crate) struct Peek {
     /// Whose counter to look at
     pub(crate) module: String,
-    /// The label in front; may be empty
+    /// The label in front, for a format that has one
+    #[arg(default_value = "", hide_default_value = true)]
     pub(crate) prefix: String,
 }
 
@@ -148,6 +154,33 @@ pub(crate) struct Parse {
     pub(crate) module: String,
     /// The serial
     pub(crate) serial: String,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Define {
+    /// The module
+    pub(crate) name: String,
+    /// A rule, such as reset=yearly or 'format=INV-{fy}-{seq:4}'; with no value, it is unset
+    #[arg(value_name = "KEY=VALUE")]
+    pub(crate) rules: Vec<String>,
+    /// The last number that has been issued in the current period
+    #[arg(long, value_name = "N", value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
+    pub(crate) continue_after: Option<i64>,
+    /// Change it only if it is at this version; 0 if it has no definition
+    #[arg(long, value_name = "V")]
+    pub(crate) if_version: Option<u32>,
+    /// Show what would come of it, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Modules {
+    /// The module to show
+    pub(crate) name: Option<String>,
+    /// Only names that start with this text
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, conflicts_with = "name")]
+    pub(crate) prefix: String,
 }
 
 #[derive(Clone, clap::Args)]

@@ -1,6 +1,6 @@
 //! Which backend a command opens, where the settings leave that open.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use sequence_config::Loader;
@@ -22,6 +22,9 @@ pub(crate) enum Purpose {
     List,
     Raise,
     Import,
+    Define,
+    /// Only a store that is named, or is there already.
+    Parse,
     Examine,
     Init,
     /// Opens nothing, and shows what `Draw` would open.
@@ -58,6 +61,9 @@ impl Choice {
                          or the like, or with --set sequence.impl=sqlite for this command's own file"
                     )));
                 }
+                if is_guess && name == "redis" && purpose == Purpose::Parse {
+                    return Err(no_store());
+                }
                 if is_guess && name == "redis" {
                     note("note: the settings name no server, so this is the default Redis, on 127.0.0.1:6379");
                 }
@@ -66,10 +72,9 @@ impl Choice {
             }
         };
         if backend == "snowflake" {
-            if purpose == Purpose::Peek {
-                return Err(Failure::Usage(
-                    "Snowflake has no counter to peek at; choose a store with sequence.impl".to_owned(),
-                ));
+            if matches!(purpose, Purpose::Peek | Purpose::Define) {
+                let what = if purpose == Purpose::Peek { "counter to peek at" } else { "formats to define" };
+                return Err(Failure::Usage(format!("Snowflake has no {what}; choose a store with sequence.impl")));
             }
             choice = choice.for_snowflake(purpose, has_file);
             backend =
@@ -80,9 +85,15 @@ impl Choice {
             }
         }
         if backend == "sqlite" && choice.value(SQLITE_PATH).is_none() && !choice.filled_in(SQLITE_PATH) {
-            let path = own_file(purpose != Purpose::Show)?;
-            note(format_args!("note: using the SQLite file {path}; see --config and --set for another store"));
+            let path = own_file(!matches!(purpose, Purpose::Show | Purpose::Parse))?;
+            if purpose != Purpose::Parse {
+                note(format_args!("note: using the SQLite file {path}; see --config and --set for another store"));
+            }
             choice = choice.fill(SQLITE_PATH, &path);
+        }
+        if backend == "sqlite" && purpose == Purpose::Parse {
+            let path = choice.loader.effective()?.into_iter().find(|setting| setting.key == SQLITE_PATH);
+            path.and_then(|path| path.value).filter(|path| Path::new(path).exists()).ok_or_else(no_store)?;
         }
         Ok(choice)
     }
@@ -198,6 +209,10 @@ impl Parser {
         let unset = [STORE, "sequence.snowflake.worker_range", "sequence.store_id"];
         Ok(Self::Backend(unset.into_iter().fold(choice, |choice, key| choice.fill(key, ""))))
     }
+}
+
+fn no_store() -> Failure {
+    Failure::Usage("the settings name no store".to_owned())
 }
 
 fn loader(sources: &Sources) -> Result<Loader, Failure> {

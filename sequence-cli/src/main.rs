@@ -14,10 +14,12 @@
 mod args;
 mod choose;
 mod confirm;
+mod define;
 mod draw;
 mod failure;
 mod operate;
 mod output;
+mod parse;
 mod peek;
 mod progress;
 mod raise;
@@ -30,10 +32,8 @@ mod warnings;
 use std::io::Write;
 use std::process::ExitCode;
 
-use sequence_core::Format;
-
 use crate::args::{Args, Command};
-use crate::choose::{Choice, Parser, Purpose};
+use crate::choose::{Choice, Purpose};
 use crate::failure::Failure;
 use crate::output::{Output, note};
 
@@ -69,14 +69,14 @@ fn run(args: Args) -> Result<(), Failure> {
         }
         Command::Next(what) => session::run(choose(Purpose::Draw)?, async move |s| draw::values(s, what, out).await),
         Command::Peek(what) => session::run(choose(Purpose::Peek)?, async move |s| peek::serial(s, what, out).await),
-        Command::Parse(what) => match Parser::new(&args.sources)? {
-            Parser::Formats(context) => {
-                operate::parsed(Format::new(&context, &what.module).and_then(|format| format.parse(&what.serial)), out)
-            }
-            Parser::Backend(choice) => {
-                session::run(choice, async move |s| operate::parsed(s.parse(&what.module, &what.serial), out))
-            }
-        },
+        Command::Parse(what) => parse::run(&args.sources, what, out),
+        Command::Define(what) => {
+            let change = define::change(&what)?;
+            session::run(choose(Purpose::Define)?, async move |s| define::run(s, what, change, out).await)
+        }
+        Command::Modules(what) => {
+            session::run(choose(Purpose::List)?, async move |s| define::modules(s, what, out).await)
+        }
         Command::Init => operate::init(&choose(Purpose::Init)?, out),
         Command::Status(what) => {
             session::run(choose(Purpose::List)?, async move |s| operate::status(s, what, out).await)

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use sequence_core::report::{CounterStatus, LeaseStatus, Query, Severity};
-use sequence_core::{ErrorKind, Origin, Parsed, Sequence, Setting};
+use sequence_core::{Origin, Sequence, Setting};
 use serde_json::{Value, json};
 
 use crate::args::Status;
@@ -18,23 +18,6 @@ pub(crate) fn init(choice: &Choice, mut out: Output) -> Result<(), Failure> {
         return out.json(&json!({ "store_id": id.to_string() }));
     }
     out.table([[format!("sequence.store_id={id}")]])
-}
-
-pub(crate) fn parsed(parsed: sequence_core::Result<Parsed>, mut out: Output) -> Result<(), Failure> {
-    let parsed = parsed.map_err(|error| match error.kind() {
-        // A wrong serial is the answer to the question, not bad usage.
-        ErrorKind::InvalidInput => Failure::Failed(error.to_string()),
-        _ => error.into(),
-    })?;
-    let document = json!(parsed);
-    if out.is_json() {
-        return out.json(&document);
-    }
-    let row = |name: &str| {
-        let value = document.get(name)?;
-        Some([name.to_owned(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)])
-    };
-    out.table(["prefix", "date", "number", "time", "datacenter", "worker", "sequence"].into_iter().filter_map(row))
 }
 
 pub(crate) async fn status(sequence: &Sequence, what: Status, mut out: Output) -> Result<(), Failure> {

@@ -49,7 +49,7 @@ pub(crate) fn init(choice: &Choice) -> Result<i64, Failure> {
     Ok(runtime()?.block_on(choice.loader.context()?.init())?)
 }
 
-fn runtime() -> Result<Runtime, Failure> {
+pub(crate) fn runtime() -> Result<Runtime, Failure> {
     Builder::new_multi_thread().worker_threads(1).enable_all().build().map_err(cannot_start)
 }
 

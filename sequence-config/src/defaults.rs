@@ -29,12 +29,14 @@ fn of_core() -> Defaults {
         ("defaults.day_starts_at", rules.day_starts_at),
         ("defaults.year_offset", rules.year_offset.map(text)),
         ("defaults.gapless", rules.gapless.map(text)),
+        ("defaults.step", rules.step.map(text)),
     ];
     let mut defaults = vec![
         ("impl", "default".to_owned()),
         ("namespace", context.namespace().to_owned()),
         ("timeout", text(context.timeout())),
         ("unknown_modules", text(UnknownModules::default())),
+        ("distinct_modules", text(false)),
     ];
     defaults.extend(of_rules.into_iter().filter_map(|(key, value)| Some((key, value?))));
     defaults

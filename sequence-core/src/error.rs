@@ -43,6 +43,8 @@ pub enum ErrorKind {
     Closed,
     /// The store answered something that it never should.
     Unexpected,
+    /// Another change of the module's definition came first.
+    Conflict,
 }
 
 impl Error {

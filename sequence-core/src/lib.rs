@@ -36,7 +36,7 @@
 //! |---|---|
 //! | Draw serials | [`Sequence::generate`], [`generate_many`](Sequence::generate_many), [`generate_on`](Sequence::generate_on) |
 //! | Draw plain numbers | [`Sequence::next_value`], [`daily_next_value`](Sequence::daily_next_value), [`Counter`] |
-//! | Give each tenant its own rules | [`Series`] |
+//! | Give each tenant its own rules | [`Sequence::define`], or [`Series`] if you keep the rules yourself |
 //! | Do without `async` | [`blocking`] |
 //! | Check or print a serial with no store | [`Format`] |
 //! | Go on from an old system's last number | [`Sequence::raise`] |
@@ -101,7 +101,7 @@ pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::format::{Check, Format, Overflow, Parsed, Reset, Rules};
 pub use crate::handle::{Counter, Sequence, Series, blocking};
 pub use crate::handle::{global, set_global};
-pub use crate::operate::Raised;
+pub use crate::operate::{Change, Defined, Definition, Definitions, Raised};
 pub use crate::secret::Secret;
 pub use crate::setup::backend::Backend;
 pub use crate::setup::background::Background;

@@ -29,6 +29,18 @@ pub(crate) const PREFETCH_SHARES: i64 = 100;
 /// Where `start..=max` holds fewer numbers, each counts, and a prefetched block would waste some.
 pub(crate) const FEWEST_TO_PREFETCH: i64 = 1_000_000;
 
+/// A process with thousands of sections compares only so many pairs of them for a warning, and starts without delay.
+pub(crate) const PAIRS_FOR_A_WARNING: usize = 200;
+
+/// A busy handle asks this often whether any definition has changed.
+pub(crate) const WATCH_EVERY: Duration = Duration::from_secs(2);
+/// Its answer holds this long. With one pause on top, that is within the 5 seconds that are promised.
+pub(crate) const WATCH_HOLDS: Duration = Duration::from_millis(3500);
+/// How long prefetched values are given with no look at the clock, and a question that failed is not asked again.
+pub(crate) const WATCH_PAUSE: Duration = Duration::from_secs(1);
+/// While a change of periods is closing counters, a draw looks this often whether it has ended.
+pub(crate) const AWAIT_CHANGE_EVERY: Duration = Duration::from_millis(20);
+
 /// The most rows of an import that go to the store at once. Where each write waits for a disk or a replica, a wave waits once.
 pub const WAVE: usize = 8192;
 /// The fewest, which any store writes well within the timeout.
@@ -44,6 +56,11 @@ pub(crate) const CLOCKS_APART_MILLIS: i64 = 2000;
 /// How long `doctor` reads records, which leaves it time to say that it has not read them all.
 pub(crate) fn longest_survey(timeout: Duration) -> Duration {
     timeout / 2
+}
+
+/// How long a handle that knows of no definition waits to hear of one, before it goes on as it is.
+pub(crate) fn longest_watch(timeout: Duration) -> Duration {
+    WATCH_PAUSE.min(timeout / 5)
 }
 
 /// Timers fire this much early, which leaves time for callers to wake. A store's deadline is earlier by as much

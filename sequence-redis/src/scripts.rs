@@ -38,6 +38,7 @@ scripts! {
     QUICK_TAKE = "primary" "quick_take";
     TAKE = "primary" "decimal" "take" "each";
     LIFT = "primary" "decimal" "lift";
+    CLOSE = "primary" "decimal" "close";
     PEEK = "primary" "decimal" "peek";
     SWAP = "swap" "each";
     BIND = "bind";

@@ -146,6 +146,15 @@ impl Store for RedisStore {
         }
     }
 
+    async fn close_counter(&self, key: &Key) -> Result<i64> {
+        match &self.counters {
+            Counters::Blocks(blocks) => blocks.close_counter(key).await,
+            Counters::Java(_) => {
+                Err(error!(Unsupported, "Java's keys can't be closed; set sequence.redis.keys = native"))
+            }
+        }
+    }
+
     async fn scan(&self, query: &Query) -> Result<Page> {
         match &self.counters {
             _ if query.for_export && self.heeds_java => {

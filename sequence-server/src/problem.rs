@@ -55,6 +55,7 @@ impl From<Error> for Problem {
             ErrorKind::InvalidInput | ErrorKind::Unsupported => {
                 return Self { kind, ..Self::bad_input(error.to_string()) };
             }
+            ErrorKind::Conflict => return Self::new(StatusCode::CONFLICT, "Conflict", error.to_string()),
             ErrorKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "the store is down or too slow; try again"),
             ErrorKind::ClockSkew => (StatusCode::SERVICE_UNAVAILABLE, "a clock is too far off to go on; try again"),
             ErrorKind::Closed => (StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down; try again"),

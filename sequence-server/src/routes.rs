@@ -10,7 +10,7 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 
-use crate::api::{draw, openapi, read, watch};
+use crate::api::{draw, modules, openapi, read, watch};
 use crate::app::App;
 use crate::page;
 use crate::problem::Problem;
@@ -29,10 +29,12 @@ enum Needs {
     /// It must be answered under overload too, and asks nothing of the store.
     Token,
     TokenAndPlace,
+    /// A place too. The server's own token is for drawing and reading, and never enough.
+    StoredToken,
 }
 
 pub(crate) fn all(app: Arc<App>) -> Router {
-    use Needs::{Nothing, Token, TokenAndPlace};
+    use Needs::{Nothing, StoredToken, Token, TokenAndPlace};
     let (get, post) = (MethodFilter::GET, MethodFilter::POST);
     Router::new()
         .merge(route(post, "/v1/serials", TokenAndPlace, draw::serials))
@@ -40,6 +42,9 @@ pub(crate) fn all(app: Arc<App>) -> Router {
         .merge(route(get, "/v1/peek", TokenAndPlace, read::peek))
         .merge(route(get, "/v1/parse", TokenAndPlace, read::parse))
         .merge(route(get, "/v1/status", TokenAndPlace, read::status))
+        .merge(route(get, "/v1/modules", TokenAndPlace, modules::list_modules))
+        .merge(route(get, "/v1/modules/{*name}", TokenAndPlace, modules::read_module))
+        .merge(route(MethodFilter::PUT, "/v1/modules/{*name}", StoredToken, modules::define_module))
         .merge(route(get, "/", TokenAndPlace, page::show))
         .merge(route(get, "/metrics", Token, watch::metrics))
         .merge(route(get, "/openapi.json", Token, openapi::document))
@@ -64,6 +69,10 @@ where
             app.access.check_host(&request)?;
             if needs != Needs::Nothing {
                 app.access.check_token(&request)?;
+            }
+            if needs == Needs::StoredToken {
+                let detail = "only a stored token may define a module; use the command `sequence define`";
+                return Err(Problem::new(StatusCode::FORBIDDEN, "Forbidden", detail));
             }
             let _place = (needs == Needs::TokenAndPlace).then(|| app.take_place()).transpose()?;
             handler(app.clone(), request).await

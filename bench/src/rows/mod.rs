@@ -1,6 +1,7 @@
 //! The rows and their targets. Each starts servers of its own, so none inherits another's data.
 
 mod burst;
+mod defined;
 mod flat;
 mod gapless;
 mod http;
@@ -18,6 +19,7 @@ use crate::report::Report;
 pub fn run(bench: &Bench, report: &mut Report) {
     redis::run(bench, report);
     prefetch::run(bench, report);
+    defined::run(bench, report);
     postgres::run(bench, report);
     mysql::run(bench, report);
     gapless::run(bench, report);

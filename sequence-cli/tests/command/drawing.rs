@@ -64,7 +64,7 @@ fn bad_usage_exits_2_and_consumes_nothing() {
     home.assert_fails("generate m P\nQ", 2, "control character");
     home.assert_fails("generate m P --count many", 2, "--count");
     home.assert_fails("generate m P --date 2026-02-30", 2, "--date");
-    home.assert_fails("generate m", 2, "<PREFIX>");
+    home.assert_fails("generate", 2, "<MODULE>");
     assert!(home.out("generate m P").ends_with("00000001"));
 }
 

@@ -11,7 +11,7 @@ fn each_kind_of_failure_is_one_document() {
     for (line, code, kind, cause) in [
         ("next k +timeuot=1s", 2, "Config", "did you mean sequence.timeout?"),
         ("next k --count many", 2, "Usage", "invalid value 'many' for '--count <N>'"),
-        ("generate m", 2, "Usage", "<PREFIX>"),
+        ("generate", 2, "Usage", "<MODULE>"),
         ("raise n 5", 2, "Usage", "never guesses"),
         ("generate m P --date 2020-02-29", 1, "DataLost", "2020-02-29"),
         ("export", 2, "Usage", "prints CSV"),

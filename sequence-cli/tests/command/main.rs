@@ -2,6 +2,7 @@
 //!
 //! `TEST_COMMAND` names another binary to test, as `scripts/check-outside` does with the installed one.
 
+mod defining;
 mod drawing;
 mod failures;
 mod foreign;

@@ -1,9 +1,9 @@
 //! What one process knows about one counter in one period.
 
 use std::ops::{Deref, Range};
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use papaya::Equivalent;
@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::batch::{Ask, Queue};
 use super::block::{Block, Unshown};
 use crate::error::error;
-use crate::format::{Period, Rule};
+use crate::format::{Period, Spec};
 use crate::setup::modules::Configured;
 use crate::store::gaps::{self, Cause};
 use crate::store::{Draw, Key, Kind};
@@ -24,25 +24,30 @@ pub(crate) struct CounterId<Name> {
     pub(crate) kind: Kind,
     pub(crate) name: Name,
     pub(crate) period: Period,
-    /// The code of the [`Rule`]. Only serials have one. A series has it negated, since opening asks less of a series.
-    pub(crate) rule: Option<i64>,
+    /// Tells apart the rules that must each pass the checks of opening.
+    pub(crate) rules: u64,
     /// One below `start`.
     pub(crate) floor: i64,
     pub(crate) limit: i64,
+    pub(crate) step: i64,
 }
 
 impl CounterId<&str> {
+    pub(crate) fn key(self) -> Key {
+        Key::new(self.kind, self.name, &self.period.to_string())
+    }
+
     pub(crate) fn owned(self) -> CounterId<Box<str>> {
-        let CounterId { kind, name, period, rule, floor, limit } = self;
-        CounterId { kind, name: name.into(), period, rule, floor, limit }
+        let CounterId { kind, name, period, rules, floor, limit, step } = self;
+        CounterId { kind, name: name.into(), period, rules, floor, limit, step }
     }
 }
 
 impl Equivalent<CounterId<Box<str>>> for CounterId<&str> {
     #[inline]
     fn equivalent(&self, other: &CounterId<Box<str>>) -> bool {
-        let CounterId { kind, ref name, period, rule, floor, limit } = *other;
-        *self == CounterId { kind, name: &**name, period, rule, floor, limit }
+        let CounterId { kind, ref name, period, rules, floor, limit, step } = *other;
+        *self == CounterId { kind, name: &**name, period, rules, floor, limit, step }
     }
 }
 
@@ -50,12 +55,14 @@ impl Equivalent<CounterId<Box<str>>> for CounterId<&str> {
 pub(crate) struct CounterState {
     pub(crate) key: Key,
     pub(crate) period: Period,
-    pub(crate) rule: Option<Rule>,
+    /// Only serials have rules that a store records.
+    pub(crate) spec: Option<Arc<Spec>>,
     /// The period in Unix milliseconds.
     span: Option<Range<i64>>,
     /// Every number is above this: `start`'s, until opening finds that a change of rule left a higher one.
     floor: AtomicI64,
     pub(crate) limit: i64,
+    pub(crate) step: i64,
     /// The highest number that the store has answered; -1 before the first.
     seen: AtomicI64,
     pub(super) queue: OwnCacheLine<Queue>,
@@ -65,8 +72,8 @@ pub(crate) struct CounterState {
     pub(crate) fetched: Notify,
     pub(crate) warned_of_width: AtomicBool,
     pub(crate) warned_of_max: AtomicBool,
+    pub(crate) warned_of_date: AtomicBool,
     pub(crate) warned_of_loss: AtomicBool,
-    /// Whether anyone has looked it up since the table was last swept.
     pub(crate) used: AtomicBool,
 }
 
@@ -95,14 +102,15 @@ impl<T> Deref for OwnCacheLine<T> {
 }
 
 impl CounterState {
-    pub(crate) fn new(id: CounterId<&str>, rule: Option<Rule>, span: Option<Range<i64>>) -> Self {
+    pub(crate) fn new(id: CounterId<&str>, spec: Option<Arc<Spec>>, span: Option<Range<i64>>) -> Self {
         Self {
-            key: Key::new(id.kind, id.name, &id.period.to_string()),
+            key: id.key(),
             period: id.period,
-            rule,
+            spec,
             span,
             floor: AtomicI64::new(id.floor),
             limit: id.limit,
+            step: id.step,
             seen: AtomicI64::new(-1),
             queue: OwnCacheLine::default(),
             block: Block::default(),
@@ -110,6 +118,7 @@ impl CounterState {
             fetched: Notify::new(),
             warned_of_width: AtomicBool::new(false),
             warned_of_max: AtomicBool::new(false),
+            warned_of_date: AtomicBool::new(false),
             warned_of_loss: AtomicBool::new(false),
             used: AtomicBool::new(true),
         }
@@ -156,9 +165,10 @@ impl CounterState {
             span: self.span.clone(),
             dated: ask.dated,
             may_adopt: names.is_trusted(self.key.name()),
-            decimal: self.rule.as_ref().is_none_or(|rule| rule.is_decimal),
+            decimal: self.spec.as_ref().is_none_or(|spec| spec.rule.is_decimal),
             met_the_default: Default::default(),
-            may_widen: self.rule.as_ref().is_some_and(|rule| rule.may_widen),
+            may_widen: self.spec.as_ref().is_some_and(|spec| spec.rule.may_widen),
+            step: self.step,
             deadline: crate::deadline::for_store(deadline, timeout),
         }
     }

@@ -113,8 +113,7 @@ impl Dispatcher {
     /// The store gathers the counters' reads, and then their writes. Those that have passed by the same moment are
     /// drawn in one request, so a counter that waits for a lock holds up no other.
     async fn open_and_draw(self: &Arc<Self>, jobs: &[Job]) {
-        let store = &*self.requests.store;
-        let identity = self.opener.identity.check(store).shared();
+        let identity = self.opener.check_store(&self.requests).shared();
         let open = |job| self.opener.open(&self.requests, job, identity.clone()).map(move |opened| (job, opened));
         let passed = FuturesUnordered::from_iter(jobs.iter().map(open)).filter_map(|(job, opened)| {
             std::future::ready(opened.map_err(|error| self.finish(job, Answer::Failed(error))).ok().map(|()| job))
@@ -164,7 +163,7 @@ impl Dispatcher {
             late = timeout_at(deadline.into(), &mut work).await.is_err();
         }
         for job in jobs.iter().filter(|job| !job.batch.is_answered()) {
-            let is_first = job.counter.rule.is_some() && !job.counter.is_open();
+            let is_first = job.counter.spec.is_some() && !job.counter.is_open();
             let missed = if is_first { deadline::missed_by_a_first_call } else { deadline::missed };
             self.finish(job, Answer::Failed(missed(limit)));
         }

@@ -1,23 +1,26 @@
 //! What `sequence_sql::Gapless` decides. It makes the checks of `opening`, but inside the caller's transaction.
 //!
 //! That transaction may roll back, so a process can't remember that a period has passed them. The counter's record
-//! does: its label is set to a [mark](GaplessModule::mark) that names the rule and the pin, and is rolled back with
-//! everything else. Every other writer clears the label. While it stands, a draw is one conditional `UPDATE`.
+//! does: its label is set to a mark that names the rule and the pin, and is rolled back with
+//! everything else. Every other writer clears the label, and so does `define`. While it stands, a draw is one
+//! conditional `UPDATE`.
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
-use jiff::civil::{Date, DateTime};
+use jiff::civil::Date;
 
-use super::draw::{serial_id, serial_time};
+use super::aim::{Aim, Follows, Order, today};
+use super::counter::first_time;
 use super::warning::End;
 use crate::error::error;
-use crate::format::{Format, Period, Spec, wall_time};
+use crate::format::{Format, Spec, Specs, Versions};
 use crate::input::{check_count, check_text};
 use crate::setup::modules::Configured;
 use crate::store::rule;
 use crate::store::spelling::{self, Spellings};
-use crate::store::{CounterRecord, Draw, Identity, Key, Record, RuleRecord};
-use crate::{Clock, Context, Error, Reset, Result, Rules};
+use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Record, RuleRecord};
+use crate::{Clock, Context, Error, Result, Rules, lock};
 
 /// A store's records, within one transaction.
 #[doc(hidden)]
@@ -40,27 +43,41 @@ pub trait LockingRecords {
     async fn now_millis(&mut self) -> Result<Option<i64>, Self::Error>;
 }
 
-/// One module's settings.
+/// One module's settings, and its definition as it was last read.
 #[derive(Clone, Debug)]
 pub struct GaplessModule {
     name: String,
-    spec: Arc<Spec>,
+    specs: Arc<Specs>,
+    series: Option<Arc<Spec>>,
+    /// The rules that hold if there is no definition, or why the name may not be used without one.
+    own: Result<Arc<Spec>>,
+    defined: Arc<Mutex<Option<Arc<Versions>>>>,
     clock: Clock,
     pin: Option<i64>,
     /// Only a module with settings of its own has one spelling.
     is_configured: bool,
-    mark: String,
+    warned_of_date: Arc<AtomicBool>,
 }
 
 /// One call, whose arguments have been checked.
 #[derive(Debug)]
-pub struct GaplessCall {
-    /// The counter, and how many numbers within which bounds.
-    pub draw: Draw,
-    /// Whether a marked counter is not enough, since the rule's record must note a day still to come.
-    pub must_open: bool,
-    at: DateTime,
-    period: Period,
+pub struct GaplessCall<'a> {
+    /// The counter that it is expected to draw from.
+    pub key: Key,
+    /// The draw, and the label of a counter that has passed the checks for it. `None` if they must be made in any case.
+    pub if_marked: Option<(Draw, String)>,
+    prefix: &'a str,
+    date: Option<Date>,
+    count: usize,
+    now: i64,
+    defined: Option<Arc<Versions>>,
+}
+
+/// A call's draw, and the record of the rule that goes with it.
+struct Decided {
+    first: i64,
+    rule: RuleRecord,
+    versions: Option<Versions>,
 }
 
 #[doc(hidden)]
@@ -71,19 +88,25 @@ impl GaplessModule {
             return Err(error!(Disabled, "sequence.enabled is false; set it to true to draw numbers"));
         }
         let configured = Configured::new(context.modules.keys().cloned(), context.unknown_modules);
-        let format = match rules {
-            Some(rules) => Format::with_rules(context, name, rules)?,
-            None => Format::new(context, name).and_then(|format| configured.check(name).map(|()| format))?,
+        let series = rules.map(|rules| Format::with_rules(context, name, rules)).transpose()?.map(Format::into_spec);
+        let own = match &series {
+            Some(series) => Ok(series.clone()),
+            None => Format::new(context, name).map(|format| configured.check(name).map(|()| format.into_spec()))?,
         };
-        let (spec, pin) = (format.into_spec(), context.store_id());
-        let store = pin.map(|id| format!(", store {id}")).unwrap_or_default();
+        // Any other name may be defined in the store.
+        if configured.nearest(name).is_some() {
+            own.clone()?;
+        }
         Ok(Self {
             name: name.to_owned(),
+            specs: Arc::new(context.compile(&Default::default(), &|_| Ok(()))?),
+            series,
+            own,
+            defined: Arc::default(),
             clock: context.clock().clone(),
+            pin: context.store_id(),
             is_configured: configured.contains(name),
-            mark: format!("gapless, rule {}{store}", spec.rule.code),
-            spec,
-            pin,
+            warned_of_date: Arc::default(),
         })
     }
 
@@ -92,40 +115,38 @@ impl GaplessModule {
         &self.name
     }
 
-    /// The label of a counter that has passed this module's checks. Any other label only has them made again.
-    pub fn mark(&self) -> &str {
-        &self.mark
-    }
-
     /// Checks a call's arguments, and reads the clock. `None` if there is nothing to draw.
-    pub fn call(&self, prefix: &str, date: Option<Date>, count: usize) -> Result<Option<GaplessCall>> {
-        let (spec, name) = (&*self.spec, self.name());
+    pub fn call<'a>(&self, prefix: &'a str, date: Option<Date>, count: usize) -> Result<Option<GaplessCall<'a>>> {
         check_text("prefix", prefix)?;
         check_count(count)?;
-        if count == 0 {
-            return Ok(None);
+        let (now, defined, key) = (self.clock.now_millis(), lock(&self.defined).clone(), rule::key(&self.name));
+        let mut call = GaplessCall { key, if_marked: None, prefix, date, count, now, defined: defined.clone() };
+        // A refusal stands only once the store has been asked for newer rules.
+        if let Ok(aim) = self.aim(&call, defined.as_deref()) {
+            let mut draw = self.draw_of(&call, &aim);
+            let is_recorded = match defined.as_deref().filter(|versions| aim.reach(versions, 0).is_some()) {
+                Some(versions) => {
+                    draw.limit = draw.limit.min(versions.reach().map_or(0, |reach| reach.highest));
+                    versions.reaches(aim.at.date(), 0)
+                }
+                None => !shows_a_day_to_come(&call, &aim)?,
+            };
+            let mark = self.mark(&aim, defined.as_deref());
+            (call.key, call.if_marked) = (draw.key.clone(), is_recorded.then_some((draw, mark)));
         }
-        spec.template.check(name, prefix)?;
-        let at = serial_time(&self.clock, spec, name, date)?;
-        let id = serial_id(spec, name, at);
-        let draw = Draw {
-            floor: id.floor,
-            limit: id.limit,
-            dated: date.is_some(),
-            may_widen: spec.rule.may_widen,
-            ..Draw::new(Key::new(id.kind, name, &id.period.to_string()), count as i64)
-        };
-        let must_open =
-            draw.dated && spec.reset == Reset::Never && at > wall_time(&spec.zone, self.clock.now_millis())?;
-        Ok(Some(GaplessCall { draw, must_open, at, period: id.period }))
+        Ok((count > 0).then_some(call))
     }
 
-    /// Makes every check, draws, and marks the counter. Answers the first number.
+    /// Makes every check, draws, and marks the counter.
     ///
     /// The rule's record stays locked until the transaction ends. A change of rule must wait for that, as it can't
     /// see, and so can't close, a period that is not yet committed.
-    pub async fn open_and_draw<R: LockingRecords>(&self, records: &mut R, call: &GaplessCall) -> Result<i64, R::Error> {
-        let (rule_key, key) = (rule::key(&self.name), &call.draw.key);
+    pub async fn open_and_draw<R: LockingRecords>(
+        &self,
+        records: &mut R,
+        call: &GaplessCall<'_>,
+    ) -> Result<Vec<String>, R::Error> {
+        let rule_key = rule::key(&self.name);
 
         // First by reading alone: the caller may commit after a refusal, so that should write nothing.
         let identity = Identity::from_record(records.read(&Identity::key()).await?)?;
@@ -140,12 +161,16 @@ impl GaplessModule {
         let recorded = records.read(&rule_key).await?.map(RuleRecord::read);
         let is_new = recorded.is_none();
         let lacks_spelling = self.is_configured && !self.check_spelling(records, is_new).await?;
-        let counter = records.read(key).await?;
-        let draw = self.draw_under(call, recorded.as_ref())?;
+        let recorded = match recorded {
+            Some(recorded) => recorded,
+            None => self.own.clone()?.rule.first_record(),
+        };
+        let draw = self.draw_under(call, &recorded)?;
+        let counter = records.read(&draw.key).await?;
         if counter.is_none() {
             identity.map_or_else(|| draw.check_new(since), |identity| identity.check_new(&draw))?;
         }
-        draw.plan(counter.as_ref()).answer?;
+        let first_rule = self.decide(call, &recorded, &draw, counter.as_ref())?.rule;
 
         // Then again under locks, which every caller takes in this order.
         if identity.is_none() {
@@ -157,43 +182,94 @@ impl GaplessModule {
                 Spellings { recorded: Some(first.label), older: None }.check_new(&self.name)?;
             }
         }
-        let first = RuleRecord { gapless: true, ..self.spec.rule.first_record() };
-        let recorded = RuleRecord::read(records.claim(&rule_key, &first.record()).await?);
-        let draw = self.draw_under(call, Some(&recorded))?;
-        let covering = recorded.covering(call.at).filter(|_| call.must_open);
-        let noted = RuleRecord { gapless: true, ..covering.unwrap_or_else(|| recorded.clone()) };
-        if noted != recorded {
-            records.write(&rule_key, &recorded.record(), &noted.record()).await?;
+        let recorded = RuleRecord::read(records.claim(&rule_key, &first_rule.record()).await?);
+        let draw = self.draw_under(call, &recorded)?;
+        let counter = records.claim(&draw.key, &CounterRecord::at(draw.floor)).await?;
+        let Decided { first, rule, versions } = self.decide(call, &recorded, &draw, Some(&counter))?;
+        if rule != recorded {
+            records.write(&rule_key, &recorded.record(), &rule.record()).await?;
         }
-        let counter = records.claim(key, &CounterRecord::at(draw.floor)).await?;
-        let first = draw.plan(Some(&counter)).answer?;
-        let marked = Record { label: self.mark.clone(), ..CounterRecord::at(first + (draw.count - 1)) };
-        records.write(key, &counter, &marked).await?;
-        Ok(first)
+        let aim = self.aim(call, versions.as_ref())?;
+        let label = self.mark(&aim, versions.as_ref());
+        records.write(&draw.key, &counter, &Record { label, ..CounterRecord::at(first + (draw.count - 1)) }).await?;
+        let serials = self.show(call, &aim, first);
+        *lock(&self.defined) = versions.map(Arc::new);
+        Ok(serials)
     }
 
-    /// The call's serials, from the number `first`.
-    pub fn serials(&self, call: &GaplessCall, prefix: &str, first: i64) -> Vec<String> {
-        let (spec, Draw { key, count, floor, .. }) = (&*self.spec, &call.draw);
+    /// The serials of a call that has drawn from a marked counter, from the number `first`.
+    pub fn serials(&self, call: &GaplessCall<'_>, first: i64) -> Result<Vec<String>> {
+        Ok(self.show(call, &self.aim(call, call.defined.as_deref())?, first))
+    }
+
+    fn show(&self, call: &GaplessCall<'_>, aim: &Aim<'_>, first: i64) -> Vec<String> {
+        let (spec, count, start) = (&**aim.spec, call.count as i64, aim.id.floor + 1);
         // Only the call that enters the last tenth warns, as nothing remembers that one has.
-        let end_at = |last| End::of_serial(spec, floor + 1, last);
-        if let Some(end) =
-            end_at(first + (count - 1)).filter(|end| first <= floor + 1 || end_at(first - 1) != Some(*end))
-        {
-            end.log(key, spec);
-        }
-        let render = |offset| {
-            let mut serial = String::new();
-            spec.template.render(&mut serial, &self.name, prefix, call.at, first + offset);
-            serial
-        };
-        (0..*count).map(render).collect()
+        let end_at = |last| End::of_serial(spec, start, last);
+        let end = end_at(aim.last(first, count)).filter(|end| first <= start || end_at(first - 1) != Some(*end));
+        let last_day = End::of_calendar(spec, call.now).filter(|_| first_time(&self.warned_of_date));
+        end.into_iter().chain(last_day).for_each(|end| end.log(&aim.id.key(), spec));
+        aim.numbers(first, count).map(|number| aim.serial(call.prefix, number)).collect()
     }
 
-    /// Checks our rule against the module's, and answers the draw above any floor that a change of rule left.
-    fn draw_under(&self, call: &GaplessCall, recorded: Option<&RuleRecord>) -> Result<Draw> {
-        let floor = recorded.map_or(Ok(-1), |recorded| self.spec.rule.floor_of(call.period, &self.name, recorded))?;
-        Ok(Draw { floor: call.draw.floor.max(floor), span: self.spec.span(call.period), ..call.draw.clone() })
+    fn aim<'a>(&'a self, call: &GaplessCall<'a>, defined: Option<&'a Versions>) -> Result<Aim<'a>> {
+        let follows = match defined {
+            Some(versions) => Follows::Definition(versions),
+            None => Follows::Settings(self.own.as_ref().map_err(Clone::clone)?),
+        };
+        let (series, order) = (self.series.as_ref(), Order::of(Kind::Serial, &self.name, call.count));
+        Order { series, prefix: call.prefix, date: call.date, ..order }.aim(follows, &self.specs.zone, call.now)
+    }
+
+    /// It names all that a call may rely on without looking: the rule, the pin, and how far a definition reaches.
+    fn mark(&self, aim: &Aim<'_>, defined: Option<&Versions>) -> String {
+        let mut mark = format!("gapless, rule {}", aim.spec.rule.code);
+        mark.extend(self.pin.map(|id| format!(", store {id}")));
+        mark.extend(defined.map(|_| format!(", version {}", aim.spec.version)));
+        mark.extend(
+            defined.and_then(Versions::reach).map(|it| format!(" from {} to {} and {}", it.from, it.until, it.highest)),
+        );
+        mark
+    }
+
+    fn draw_of(&self, call: &GaplessCall<'_>, Aim { spec, id, .. }: &Aim<'_>) -> Draw {
+        let draw = Draw { step: id.step, ..Draw::new(id.key(), call.count as i64 * id.step) };
+        Draw { floor: id.floor, limit: id.limit, dated: call.date.is_some(), may_widen: spec.rule.may_widen, ..draw }
+    }
+
+    /// Checks our rules against the module's, and answers the draw above any floor that a change of them left.
+    fn draw_under(&self, call: &GaplessCall<'_>, recorded: &RuleRecord) -> Result<Draw> {
+        if recorded.version > 0 {
+            recorded.check_settled(&self.name).map_err(|why| error!(Unavailable, "{why}"))?;
+        }
+        let versions = recorded.versions(&self.name, &self.specs)?;
+        let aim = self.aim(call, versions.as_ref())?;
+        let floor = aim.id.floor.max(aim.floor_under(Some(recorded))?);
+        Ok(Draw { floor, span: aim.spec.span(aim.id.period), ..self.draw_of(call, &aim) })
+    }
+
+    fn decide(
+        &self,
+        call: &GaplessCall<'_>,
+        recorded: &RuleRecord,
+        draw: &Draw,
+        counter: Option<&Record>,
+    ) -> Result<Decided> {
+        let (name, first) = (self.name(), draw.plan(counter).answer?);
+        let (mut rule, mut versions) =
+            (RuleRecord { gapless: true, ..recorded.clone() }, recorded.versions(name, &self.specs)?);
+        let aim = self.aim(call, versions.as_ref())?;
+        let reach = versions.as_ref().and_then(|versions| aim.reach(versions, first + (draw.count - 1)));
+        if versions.is_none() && !rule.has_noted(name, aim.spec)? {
+            rule = rule.noting(name, aim.spec, &self.specs, today(aim.spec, call.now)?, first - 1)?;
+        }
+        if shows_a_day_to_come(call, &aim)? {
+            rule = rule.covering(aim.at).unwrap_or(rule);
+        }
+        if let Some((versions, reach)) = versions.as_mut().zip(reach) {
+            rule = rule.reaching(versions, reach);
+        }
+        Ok(Decided { first, rule, versions })
     }
 
     /// Refuses a new module that is a second spelling. Answers whether a spelling is recorded.
@@ -210,6 +286,10 @@ impl GaplessModule {
         }
         Ok(spellings.recorded.is_some())
     }
+}
+
+fn shows_a_day_to_come(call: &GaplessCall<'_>, aim: &Aim<'_>) -> Result<bool> {
+    Ok(call.date.is_some() && aim.must_cover_day(call.now)?)
 }
 
 /// The settings under `sequence.<name>` that `T` has fields for.

@@ -6,17 +6,23 @@ use std::sync::Arc;
 
 use futures_util::future::{OptionFuture, join};
 
+use super::aim::today;
+use super::follow::Follower;
 use super::request::{Job, Requests};
-use crate::format::Rule;
+use crate::error::error;
+use crate::format::{Spec, Specs};
 use crate::setup::IdentityWatch;
 use crate::setup::modules::Configured;
 use crate::store::spelling::Spellings;
 use crate::store::{Identity, RuleRecord, rule};
-use crate::{Result, Store};
+use crate::{Clock, Error, Result, Store};
 
 pub(crate) struct Opener {
-    pub(crate) identity: IdentityWatch,
+    pub(crate) identity: Arc<IdentityWatch>,
     pub(crate) configured: Arc<Configured>,
+    pub(super) specs: Arc<Specs>,
+    pub(super) follower: Arc<Follower>,
+    pub(super) clock: Clock,
 }
 
 /// What the store has recorded of a module.
@@ -28,7 +34,12 @@ pub(crate) struct Module<'a> {
 }
 
 impl Opener {
-    /// Makes the checks for the job's counter. `identity` is the one check of the store that its request shares.
+    /// The one check of the store that a request shares. The watch is read with it, which costs no round trip.
+    pub(super) async fn check_store(&self, requests: &Requests) -> Result<Identity> {
+        join(self.identity.check(&*requests.store), self.follower.watch.read(requests.timeout)).await.0
+    }
+
+    /// Makes the checks for the job's counter. `identity` is from [`check_store`](Self::check_store).
     pub(super) async fn open(
         &self,
         requests: &Requests,
@@ -36,25 +47,70 @@ impl Opener {
         identity: impl Future<Output = Result<Identity>>,
     ) -> Result<()> {
         let (store, counter) = (&*requests.store, &job.counter);
-        let module = OptionFuture::from(counter.rule.as_ref().map(|_| self.read_module(store, counter.key.name())));
-        let (identity, module) = join(identity, module).await;
+        let just_read =
+            counter.spec.as_ref().and_then(|it| self.follower.identity_read_with(counter.key.name(), it.version));
+        let module = OptionFuture::from(counter.spec.as_ref().map(|_| self.read_module(store, counter.key.name())));
+        let (identity, module) = match just_read {
+            Some(identity) => (Ok(identity), None),
+            None => join(identity, module).await,
+        };
         // A period from before the store's records began may have been counted elsewhere.
         if let Err(refusal) = identity?.check_new(&requests.draw_of(job, job.batch.ask)) {
             store.get(&counter.key).await?.ok_or(refusal)?;
         }
-        if let Some((rule, module)) = counter.rule.as_ref().zip(module.transpose()?) {
-            if let Some(recorded) = &module.rule {
-                let is_configured = module.spellings.is_some();
-                rule.check_never_gapless(store, module.name, recorded, is_configured, requests.timeout).await?;
-            }
-            counter.stay_above(rule.floor_of(counter.period, module.name, &module.record(store, rule).await?)?);
+        let Some((spec, module)) = counter.spec.as_ref().zip(module.transpose()?) else { return Ok(()) };
+        let (name, rule) = (module.name, &spec.rule);
+        if spec.version > 0 {
+            return self.check_version(spec, name, module.rule());
         }
-        Ok(())
+        let today = today(spec, self.clock.now_millis())?;
+        let first = match &module.rule {
+            Some(recorded) => {
+                self.check_version(spec, name, Some(recorded))?;
+                rule.check_never_gapless(store, name, recorded, module.spellings.is_some(), requests.timeout).await?;
+                rule.first_record()
+            }
+            None => rule.first_record().noting(name, spec, &self.specs, today, -1)?,
+        };
+        let mut recorded = module.record(store, first).await?;
+        loop {
+            self.check_version(spec, name, Some(&recorded))?;
+            counter.stay_above(rule.floor_of(counter.period, name, &recorded)?);
+            if recorded.has_noted(name, spec)? {
+                return Ok(());
+            }
+            let high = if recorded.history.is_empty() { None } else { store.get(&counter.key).await? };
+            let noted = recorded.noting(name, spec, &self.specs, today, high.map_or(-1, |record| record.high))?;
+            if rule::swap(store, name, &recorded, &noted).await? {
+                return Ok(());
+            }
+            recorded = rule::read(store, name).await?.ok_or_else(|| outdated(name))?;
+        }
+    }
+
+    /// Refuses rules that are not those of the module's definition. The caller then reads that, and tries again.
+    fn check_version(&self, spec: &Spec, name: &str, recorded: Option<&RuleRecord>) -> Result<()> {
+        let (version, is_changing) = recorded.map_or((0, false), |recorded| (recorded.version, recorded.changing));
+        if version > 0 {
+            self.follower.watch.found_a_definition();
+        }
+        if version == spec.version && !(version > 0 && is_changing) { Ok(()) } else { Err(outdated(name)) }
     }
 
     /// Refuses a second spelling, and writes nothing.
     pub(crate) async fn read_module<'a>(&self, store: &dyn Store, name: &'a str) -> Result<Module<'a>> {
-        let spellings = OptionFuture::from(self.configured.contains(name).then(|| Spellings::read(store, name)));
+        Module::read(store, name, self.configured.contains(name)).await
+    }
+}
+
+pub(super) fn outdated(module: &str) -> Error {
+    error!(Config, "the store's record of module {module:?} has changed during this call; try again")
+}
+
+impl<'a> Module<'a> {
+    /// If it `has_one_spelling`, this refuses a second. It writes nothing.
+    pub(crate) async fn read(store: &dyn Store, name: &'a str, has_one_spelling: bool) -> Result<Self> {
+        let spellings = OptionFuture::from(has_one_spelling.then(|| Spellings::read(store, name)));
         let (rule, spellings) = join(rule::read(store, name), spellings).await;
         let module = Module { name, rule: rule?, spellings: spellings.transpose()? };
         if let (None, Some(spellings)) = (&module.rule, &module.spellings) {
@@ -62,9 +118,7 @@ impl Opener {
         }
         Ok(module)
     }
-}
 
-impl Module<'_> {
     pub(crate) fn rule(&self) -> Option<&RuleRecord> {
         self.rule.as_ref()
     }
@@ -73,18 +127,20 @@ impl Module<'_> {
         self.rule.is_some()
     }
 
-    /// Records the spelling and `rule` where there are none, and answers the rule that stands.
-    pub(crate) async fn record(&self, store: &dyn Store, rule: &Rule) -> Result<RuleRecord> {
-        // The spelling comes first, since a rule record lets any spelling go on.
-        if let Some(spellings) = &self.spellings {
-            spellings.record(store, self.name, !self.has_counted()).await?;
+    /// It comes before the rule, since a rule's record lets any spelling go on.
+    pub(crate) async fn record_spelling(&self, store: &dyn Store) -> Result<()> {
+        match &self.spellings {
+            Some(spellings) => spellings.record(store, self.name, !self.has_counted()).await,
+            None => Ok(()),
         }
+    }
+
+    /// Records the spelling and the `first` rule where there are none, and answers the rule that stands.
+    pub(crate) async fn record(&self, store: &dyn Store, first: RuleRecord) -> Result<RuleRecord> {
+        self.record_spelling(store).await?;
         match &self.rule {
-            Some(recorded) => {
-                rule.note_series(store, self.name, recorded).await;
-                Ok(recorded.clone())
-            }
-            None => rule.record_if_first(store, self.name).await,
+            Some(recorded) => Ok(rule::note_series(store, self.name, recorded, first).await),
+            None => rule::record_if_first(store, self.name, first).await,
         }
     }
 }

@@ -27,7 +27,7 @@ pub(super) async fn draw(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterStat
                     start_fetch(dispatcher, counter, &mut supply);
                     return Ok(first);
                 }
-                Advance::Empty if count > 1 => break,
+                Advance::Empty if count > counter.step => break,
                 Advance::Empty => match &supply.failure {
                     Some(failure) if waited => return Err(failure.clone()),
                     _ => start_fetch(dispatcher, counter, &mut supply),
@@ -49,15 +49,16 @@ pub(super) async fn draw(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterStat
 fn start_fetch(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterState>, supply: &mut Supply) {
     if !std::mem::replace(&mut supply.fetching, true) {
         let size = supply.previous.map_or(SMALLEST_PREFETCH, |(began, size)| next_size(size, began.elapsed()));
-        let size = size.min(counter.room() / PREFETCH_SHARES).max(1);
+        let size = size.min(counter.room() / counter.step / PREFETCH_SHARES).max(1);
         dispatcher.background.spawn(fetch(dispatcher.clone(), counter.clone(), size));
     }
 }
 
+/// `size` is in steps.
 async fn fetch(dispatcher: Arc<Dispatcher>, counter: Arc<CounterState>, mut size: i64) {
     let began = Instant::now();
     let first = loop {
-        match dispatcher.draw(&counter, Ask { count: size, dated: false }).await {
+        match dispatcher.draw(&counter, Ask { count: size * counter.step, dated: false }).await {
             Err(error) if error.kind() == ErrorKind::Exhausted && size > 1 => size /= 2,
             first => break first,
         }
@@ -66,7 +67,7 @@ async fn fetch(dispatcher: Arc<Dispatcher>, counter: Arc<CounterState>, mut size
     supply.fetching = false;
     supply.failure = first.as_ref().err().cloned();
     if let Ok(first) = first {
-        counter.block.add(&mut supply.unshown, first, first + (size - 1));
+        counter.block.add(&mut supply.unshown, first, first + (size * counter.step - 1));
         counter.report_skipped(&mut supply, Cause::Prefetch);
         supply.previous = Some((began, size));
     }

@@ -1,8 +1,15 @@
 //! Tells the log when a counter nears its end, and when two modules can print alike.
 
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::aim::today;
 use super::counter::{CounterState, first_time};
 use crate::format::{Hazard, Spec};
 use crate::store::Key;
+
+/// How long before `valid_until` the log is told.
+const NOTICE_DAYS: i32 = 30;
 
 /// Whether `last` is among the last tenth of the numbers from `first` to `end`, or beyond.
 #[inline]
@@ -15,6 +22,7 @@ fn is_near(first: i64, last: i64, end: i64) -> bool {
 pub(super) enum End {
     Max(i64),
     Width(i64),
+    LastDay(Date),
 }
 
 impl End {
@@ -33,11 +41,18 @@ impl End {
         Self::of_value(spec, first, last).or_else(width)
     }
 
+    #[inline]
+    pub(super) fn of_calendar(spec: &Spec, now: i64) -> Option<End> {
+        let is_near = |last: &Date| today(spec, now).is_ok_and(|day| day >= last.saturating_sub(NOTICE_DAYS.days()));
+        spec.rules.valid_until.filter(is_near).map(End::LastDay)
+    }
+
     /// Warns once in each process and period.
     pub(super) fn warn(self, counter: &CounterState, spec: &Spec) {
         let warned = match self {
             End::Max(_) => &counter.warned_of_max,
             End::Width(_) => &counter.warned_of_width,
+            End::LastDay(_) => &counter.warned_of_date,
         };
         if first_time(warned) {
             self.log(&counter.key, spec);
@@ -48,6 +63,9 @@ impl End {
         match self {
             End::Max(max) => {
                 tracing::warn!(counter = %key, max, "90% of the numbers up to max are used; set a higher max in time");
+            }
+            End::LastDay(day) => {
+                tracing::warn!(counter = %key, "its numbers are valid only until {day}; set a later valid_until in time");
             }
             End::Width(capacity) => {
                 let way_out = if spec.rule.may_widen {

@@ -59,6 +59,10 @@ impl Alphabet {
         matches!(self.name, Some("decimal"))
     }
 
+    pub(super) fn is_crockford(&self) -> bool {
+        matches!(self.name, Some("crockford"))
+    }
+
     pub(super) fn radix(&self) -> u32 {
         self.characters.len() as u32
     }
@@ -70,7 +74,7 @@ impl Alphabet {
     /// The character that a reader means by `typed`. Only Crockford's alphabet forgives any.
     pub(super) fn meant_by(&self, typed: char) -> char {
         match typed.to_ascii_uppercase() {
-            _ if self.name != Some("crockford") => typed,
+            _ if !self.is_crockford() => typed,
             'O' => '0',
             'I' | 'L' => '1',
             upper => upper,

@@ -1,18 +1,16 @@
 //! Finds formats under which two modules can print the same text.
 //!
 //! A serial is unique within its module. That two tenants each have an `INV-0001` may well be
-//! meant, so none of this is refused.
+//! meant, so this is refused only under `sequence.distinct_modules`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jiff::civil::{DateTime, date};
-
+use super::history::DAYS;
+use super::overlap::{Counters, Draws, Overlap, overlap};
 use super::spec::Spec;
 
-/// About how many pairs of modules are compared: all of them up to 70 modules, and then near neighbours.
-const MAX_PAIRS: usize = 5000;
 const MAX_REPORTED: usize = 10;
-const SAMPLE_TIME: DateTime = date(2026, 11, 11).at(11, 11, 11, 0);
 
 #[derive(Debug)]
 pub(crate) struct Hazard {
@@ -50,42 +48,45 @@ impl Hazard {
     }
 }
 
-/// A configured module, and its first serial.
-struct Sample<'a> {
-    serial: String,
-    module: &'a str,
-    spec: &'a Spec,
+/// Pairs of `modules` that can print alike, or may, among the first `most` that are worth comparing. A format with a
+/// prefix is passed over, since its callers decide what it prints.
+pub(super) fn between(modules: &[(String, Arc<Spec>)], most: usize) -> impl Iterator<Item = Hazard> {
+    let modules = || modules.iter().filter(|(_, spec)| !spec.template.has_prefix());
+    let mut varying = BTreeSet::new();
+    modules().for_each(|(_, spec)| varying.extend(spec.template.varying_characters().chars()));
+    // Two that print alike have the same text apart from what a field may print, and one begins as the other does.
+    let mut sorted = Vec::from_iter(modules().map(|(module, spec)| {
+        let text = || spec.template.fixed_text(module);
+        let frame = String::from_iter(text().flatten().flat_map(str::chars).filter(|c| !varying.contains(c)));
+        (frame, String::from_iter(text().map_while(|text| text)), module, &**spec)
+    }));
+    sorted.sort_by(|one, other| (&one.0, &one.1).cmp(&(&other.0, &other.1)));
+    let (mut left, mut places) = (most, 0..sorted.len());
+    let next = move || {
+        places.find_map(|at| {
+            let (frame, start, module, spec) = &sorted[at];
+            let alike = sorted[at + 1..].iter().take_while(|other| other.0 == *frame && other.1.starts_with(start));
+            let mut alike = alike.take(left).inspect(|_| left -= 1);
+            alike.find_map(|(.., other, its_spec)| clash(every_draw(module, spec), every_draw(other, its_spec)))
+        })
+    };
+    std::iter::from_fn(next).take(MAX_REPORTED)
 }
 
-impl Sample<'_> {
-    fn can_print(&self, serial: &str) -> bool {
-        let numbers = self.spec.start.unwrap_or(1)..=self.spec.limit;
-        self.spec.template.parse(self.module, serial).is_ok_and(|parsed| numbers.contains(&parsed.number))
-    }
+fn every_draw<'a>(module: &'a str, spec: &'a Spec) -> Draws<'a> {
+    Draws { module, spec, days: DAYS, numbers: spec.start.unwrap_or(1)..=spec.limit }
 }
 
-/// Pairs of `modules` of which one can print the other's first serial. A format with a prefix is
-/// passed over, since its callers decide what it prints.
-pub(super) fn between(modules: &[(String, Arc<Spec>)]) -> Vec<Hazard> {
-    let mut samples = Vec::new();
-    for (module, spec) in modules.iter().filter(|(_, spec)| !spec.template.has_prefix()) {
-        let mut serial = String::new();
-        spec.template.render(&mut serial, module, "", SAMPLE_TIME, spec.start.unwrap_or(1));
-        samples.push(Sample { serial, module, spec });
-    }
-    // Formats that can print alike begin alike.
-    samples.sort_by(|one, other| one.serial.cmp(&other.serial));
-    let neighbours = (MAX_PAIRS / samples.len().max(1)).max(1);
-    let with_a_later_one = |(at, one)| samples[at + 1..].iter().take(neighbours).find_map(|other| clash(one, other));
-    samples.iter().enumerate().filter_map(with_a_later_one).take(MAX_REPORTED).collect()
-}
-
-fn clash(one: &Sample<'_>, other: &Sample<'_>) -> Option<Hazard> {
-    let (_, serial) = [(one, &other.serial), (other, &one.serial)].into_iter().find(|(by, text)| by.can_print(text))?;
+fn clash(one: Draws<'_>, other: Draws<'_>) -> Option<Hazard> {
+    let can = match overlap(&one, &other, Counters::Apart) {
+        Overlap::No => return None,
+        Overlap::Yes(serial) => format!("can both print {serial:?}"),
+        Overlap::CantTell => "may be able to print the same serial".to_owned(),
+    };
     let template = &one.spec.template;
     Some(Hazard {
         setting: format!("sequence.modules.{}.format", other.module),
-        message: format!("the modules {:?} and {:?} can both print {serial:?}", one.module, other.module),
+        message: format!("the modules {:?} and {:?} {can}", one.module, other.module),
         way_out: "unless that is meant, give each its own text, with a separator before the number",
         is_hidden: template.has_module() || template.format() != other.spec.template.format(),
     })

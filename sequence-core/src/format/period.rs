@@ -43,6 +43,12 @@ impl Period {
         Period { reset: Reset::Daily, day: at.date(), hour: 0 }
     }
 
+    /// The year 0 if it never ends.
+    #[inline]
+    pub(crate) fn first_day(self) -> Date {
+        self.day
+    }
+
     /// Reads what `Display` writes.
     pub(crate) fn parse(name: &str) -> Option<Period> {
         let day = |text: &str| text.parse::<Date>().ok();

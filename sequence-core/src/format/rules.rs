@@ -1,6 +1,8 @@
 use std::fmt;
 
-use serde::Deserialize;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub(super) const DEFAULT_FORMAT: &str = "{prefix}_{date:%Y%m%d}{seq:8}";
 
@@ -14,7 +16,7 @@ pub(super) const DEFAULT_FORMAT: &str = "{prefix}_{date:%Y%m%d}{seq:8}";
 /// let invoices = Rules::new().format("INV/{fy}/{seq:6}").reset(Reset::Yearly).fiscal_year_start(4);
 /// assert_eq!(invoices.reset, Some(Reset::Yearly));
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Rules {
@@ -46,10 +48,14 @@ pub struct Rules {
     pub year_offset: Option<i16>,
     /// Whether only `sequence_sql::Gapless` may draw. Default: false.
     pub gapless: Option<bool>,
+    /// Only every Nth number from `start` is given. Default: 1.
+    pub step: Option<i64>,
+    /// The last day on which numbers are given. After it, calls fail with [`Exhausted`](crate::ErrorKind::Exhausted).
+    pub valid_until: Option<Date>,
 }
 
 /// When a module's number starts again.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Reset {
@@ -70,7 +76,7 @@ pub enum Reset {
 }
 
 /// What happens when a number needs more digits than `{seq:N}` gives it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Overflow {
@@ -126,6 +132,7 @@ impl Rules {
             .day_starts_at("00:00")
             .year_offset(0)
             .gapless(false)
+            .step(1)
     }
 
     /// Sets the template.
@@ -227,6 +234,32 @@ impl Rules {
         self
     }
 
+    /// Gives only every Nth number from `start`.
+    #[must_use]
+    pub fn step(mut self, every: i64) -> Self {
+        self.step = Some(every);
+        self
+    }
+
+    /// Sets the last day on which numbers are given.
+    #[must_use]
+    pub fn valid_until(mut self, last_day: Date) -> Self {
+        self.valid_until = Some(last_day);
+        self
+    }
+
+    /// Every rule by its key, with `null` where it is unset.
+    pub(crate) fn to_map(&self) -> Map<String, Value> {
+        let Ok(Value::Object(map)) = serde_json::to_value(self) else { unreachable!("a struct is an object") };
+        map
+    }
+
+    /// Only the rules that decide how a given day and number read, with the built-in defaults for the rest.
+    pub(crate) fn printing(&self) -> Rules {
+        let unset = Rules { time_zone: None, start: None, max: None, valid_until: None, ..self.clone() };
+        Rules { prefetch: None, day_starts_at: None, gapless: None, step: None, ..unset }.or(&Rules::built_in())
+    }
+
     /// These rules, with `defaults` wherever they are silent.
     pub(crate) fn or(&self, defaults: &Rules) -> Rules {
         Rules {
@@ -244,6 +277,8 @@ impl Rules {
             day_starts_at: self.day_starts_at.clone().or_else(|| defaults.day_starts_at.clone()),
             year_offset: self.year_offset.or(defaults.year_offset),
             gapless: self.gapless.or(defaults.gapless),
+            step: self.step.or(defaults.step),
+            valid_until: self.valid_until.or(defaults.valid_until),
         }
     }
 }

@@ -1,14 +1,17 @@
 //! One module's [`Rules`], checked and compiled once.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::quality::FixedState;
 use jiff::ToSpan;
-use jiff::civil::{DateTime, Time};
+use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
 use super::alphabet::Alphabet;
-use super::calendar::{YearStart, named_zone};
+use super::calendar::{YearStart, named_zone, wall_time};
 use super::extent::Extent;
+use super::history::{Cut, DAYS};
 use super::period::Period;
 use super::rule::Rule;
 use super::rules::{DEFAULT_FORMAT, Overflow, Reset, Rules};
@@ -17,8 +20,19 @@ use super::template::{Style, Template, Years};
 use crate::error::{Result, error};
 use crate::tuning::FEWEST_TO_PREFETCH;
 
+/// A million serials at this step are still far from the end of an `i64`.
+const MAX_STEP: i64 = 1_000_000;
+
 #[derive(Debug)]
 pub(crate) struct Spec {
+    /// With every default filled in. The zone has a name, unless it is the system's and that has none.
+    pub(crate) rules: Rules,
+    /// Differs between two that must each pass the checks of opening. It holds within this process only.
+    pub(crate) fingerprint: u64,
+    /// That of the definition which it is a part of; 0 if it comes from settings.
+    pub(crate) version: u32,
+    /// The floor that a definition's change of periods has left.
+    pub(super) cut: Cut,
     pub(crate) template: Template,
     pub(crate) reset: Reset,
     /// What the store records of the module.
@@ -34,6 +48,7 @@ pub(crate) struct Spec {
     pub(crate) limit: i64,
     pub(crate) prefetch: bool,
     pub(crate) gapless: bool,
+    pub(crate) step: i64,
 }
 
 impl Spec {
@@ -49,12 +64,22 @@ impl Spec {
         if let Some(max) = max.filter(|max| *max < first) {
             return Err(error!(Config, "max is {max}, so no number could be given; set it to start, {first}, or more"));
         }
+        let step = rules.step.unwrap_or(1);
+        if !(1..=MAX_STEP).contains(&step) {
+            return Err(error!(Config, "step is {step}; give a number from 1 to {MAX_STEP}"));
+        }
         let (reset, year_start) = (style.reset, style.years.start);
+        let zone = rules.time_zone.as_deref().map_or_else(|| Ok(zone.clone()), named_zone)?;
         Ok(Spec {
+            rules: Rules { time_zone: zone.iana_name().map(str::to_owned), ..rules.or(&Rules::built_in()) },
+            fingerprint: FixedState::default().hash_one(rules.printing()),
+            version: 0,
+            cut: Cut::NONE,
+            step,
             reset,
             rule: Rule::of(&template, reset, year_start),
             year_start,
-            zone: rules.time_zone.as_deref().map_or_else(|| Ok(zone.clone()), named_zone)?,
+            zone,
             day_starts_at: rules.day_starts_at.as_deref().map_or(Ok(Time::MIN), time_of_day)?,
             start,
             max,
@@ -75,10 +100,38 @@ impl Spec {
         }
     }
 
+    /// The number that the serials of `period` stay above.
+    #[inline]
+    pub(crate) fn floor(&self, period: Period) -> i64 {
+        self.floor_left_by_cut(period).max(self.start.unwrap_or(1) - 1)
+    }
+
+    #[inline]
+    pub(crate) fn floor_left_by_cut(&self, period: Period) -> i64 {
+        if period.first_day() < self.cut.until { self.cut.floor } else { -1 }
+    }
+
+    /// Whether the two have the same counters.
+    pub(crate) fn has_periods_of(&self, other: &Spec) -> bool {
+        self.reset == other.reset && (self.reset != Reset::Yearly || self.year_start == other.year_start)
+    }
+
+    /// The days of the period that holds `day`.
+    pub(crate) fn days_of_period(&self, day: Date) -> Range<Date> {
+        let days = |(start, end): (DateTime, DateTime)| start.date()..end.date().max(day.saturating_add(1.day()));
+        self.period(day.into()).bounds().map_or(DAYS, days)
+    }
+
     /// What a serial shows when the wall clock reads `wall`: the same time, on the business day.
     #[inline]
     pub(crate) fn time_shown(&self, wall: DateTime) -> DateTime {
         if wall.time() < self.day_starts_at { wall.saturating_sub(1.day()) } else { wall }
+    }
+
+    /// What a serial shows at `now`, in Unix milliseconds.
+    #[inline]
+    pub(crate) fn time_shown_at(&self, now: i64) -> Result<DateTime> {
+        wall_time(&self.zone, now).map(|wall| self.time_shown(wall))
     }
 
     /// The period of a serial that shows `at`.

@@ -3,16 +3,17 @@ use std::sync::Arc;
 
 use super::sequence::{Sequence, Source};
 use crate::Result;
-use crate::engine::CounterState;
 use crate::engine::telemetry::counted;
+use crate::engine::{CounterState, Order, is_plain_value};
 use crate::input::check_name;
+use crate::store::Kind;
 
 /// [`Sequence::next_value`] for one key, without looking the key up each time.
 #[derive(Clone)]
 pub struct Counter {
     sequence: Sequence,
     pub(super) key: Arc<str>,
-    /// Holding it keeps it in the engine's table. `None` on a backend that is no store.
+    /// Holding it keeps it in the engine's table. `None` where the name alone does not find the counter.
     state: Option<Arc<CounterState>>,
 }
 
@@ -34,8 +35,13 @@ impl Sequence {
     pub fn counter(&self, key: &str) -> Result<Counter> {
         check_name("key", key)?;
         let state = match self.source()? {
-            Source::Store(engine, _) => Some(engine.value_counter(engine.spec(key)?, key)),
-            Source::Backend(_) => None,
+            // Only a draw can tell whether the key is defined.
+            Source::Store(engine, _) if !engine.follower.has_definitions() => {
+                let (order, now) = (Order::of(Kind::Value, key, 1), engine.clock.now_millis());
+                let aim = order.aim_at_counter(engine.follows(&order, None)?, &engine.specs.zone, now)?;
+                is_plain_value(&aim).then(|| engine.counter(&aim))
+            }
+            _ => None,
         };
         Ok(Counter { sequence: self.clone(), key: key.into(), state })
     }
@@ -50,7 +56,7 @@ impl Counter {
     #[inline]
     pub async fn next_value(&self) -> Result<i64> {
         let at_hand = match (self.sequence.source_of(&self.key), &self.state) {
-            (Ok(_), Some(state)) => state.block.take(1),
+            (Ok(Source::Store(engine, _)), Some(state)) => engine.prefetched_from(state),
             (Ok(Source::Backend(backend)), None) => backend.try_next_value(&self.key),
             _ => None,
         };

@@ -1,12 +1,16 @@
 //! The calls that consume numbers.
 
+use std::sync::Arc;
+
 use jiff::civil::Date;
 
 use super::sequence::{Sequence, Source};
 use crate::engine::telemetry::counted;
+use crate::engine::{Aim, Order};
 use crate::error::error;
 use crate::format::Spec;
 use crate::input::{check_count, check_name, check_serial};
+use crate::store::Kind;
 use crate::{DailyValue, Result};
 
 impl Sequence {
@@ -129,7 +133,9 @@ impl Sequence {
         let value = async {
             check_name("key", key)?;
             match self.source_of(key)? {
-                Source::Store(engine, _) => engine.values(key, 1).await,
+                Source::Store(engine, _) => {
+                    engine.draw(&Order::of(Kind::Value, key, 1), |aim, first| aim.first_given(first)).await
+                }
                 Source::Backend(backend) => match backend.try_next_value(key) {
                     Some(value) => Ok(value),
                     None => Box::pin(self.bounded(backend.next_value(key))).await,
@@ -152,8 +158,8 @@ impl Sequence {
             match self.source_of(key)? {
                 _ if count == 0 => Ok(Vec::new()),
                 Source::Store(engine, _) => {
-                    let first = engine.values(key, count as i64).await?;
-                    Ok(run_of(first, count).collect())
+                    let order = Order::of(Kind::Value, key, count);
+                    engine.draw(&order, |aim, first| aim.numbers(first, order.count).collect()).await
                 }
                 Source::Backend(backend) => self.batch(count, backend.next_values(key, count)).await,
             }
@@ -180,7 +186,10 @@ impl Sequence {
         let value = async {
             check_name("key", key)?;
             match self.source_of(key)? {
-                Source::Store(engine, _) => engine.daily_values(key, 1).await.map(|(date, n)| DailyValue::new(date, n)),
+                Source::Store(engine, _) => {
+                    let value = |aim: &Aim<'_>, first| DailyValue::new(aim.at.date(), aim.first_given(first));
+                    engine.draw(&Order::of(Kind::DailyValue, key, 1), value).await
+                }
                 Source::Backend(backend) => self.bounded(backend.daily_next_value(key)).await,
             }
         };
@@ -200,8 +209,11 @@ impl Sequence {
             match self.source_of(key)? {
                 _ if count == 0 => Ok(Vec::new()),
                 Source::Store(engine, _) => {
-                    let (date, first) = engine.daily_values(key, count as i64).await?;
-                    Ok(run_of(first, count).map(|value| DailyValue::new(date, value)).collect())
+                    let order = Order::of(Kind::DailyValue, key, count);
+                    let values = |aim: &Aim<'_>, first| {
+                        aim.numbers(first, order.count).map(|value| DailyValue::new(aim.at.date(), value)).collect()
+                    };
+                    engine.draw(&order, values).await
                 }
                 Source::Backend(backend) => self.batch(count, backend.daily_next_values(key, count)).await,
             }
@@ -221,12 +233,12 @@ impl Sequence {
         written
     }
 
-    /// One serial of today, under a series' own `spec` or else the module's.
+    /// One serial of today, under the rules of a `series` or else the module's.
     #[inline]
     pub(super) async fn serial_into(
         &self,
         out: &mut String,
-        spec: Option<&Spec>,
+        series: Option<&Arc<Spec>>,
         module: &str,
         prefix: &str,
     ) -> Result<()> {
@@ -234,14 +246,8 @@ impl Sequence {
         check_serial(module, prefix)?;
         match self.source_of(module)? {
             Source::Store(engine, _) => {
-                let spec = match spec {
-                    Some(spec) => spec,
-                    None => engine.spec(module)?,
-                };
-                spec.template.check(module, prefix)?;
-                let at = engine.serial_time(spec, module, None)?;
-                let number = engine.serials(spec, module, at, 1).await?;
-                spec.template.render(out, module, prefix, at, number);
+                let order = Order { series, prefix, ..Order::of(Kind::Serial, module, 1) };
+                engine.draw(&order, |aim, first| aim.write(out, prefix, aim.first_given(first))).await?;
             }
             // Boxed, so that its timer does not swell the future of every other call.
             Source::Backend(backend) => out.push_str(&Box::pin(self.bounded(backend.generate(module, prefix))).await?),
@@ -253,19 +259,19 @@ impl Sequence {
     /// One serial of its own `date`.
     pub(super) async fn serial_on(
         &self,
-        spec: Option<&Spec>,
+        series: Option<&Arc<Spec>>,
         module: &str,
         prefix: &str,
         date: Date,
     ) -> Result<String> {
-        let serial = String::from_iter(self.serials(spec, module, prefix, Some(date), 1).await?);
+        let serial = String::from_iter(self.serials(series, module, prefix, Some(date), 1).await?);
         tracing::trace!(module, serial = serial.as_str(), "generated");
         Ok(serial)
     }
 
     pub(super) async fn serials(
         &self,
-        spec: Option<&Spec>,
+        series: Option<&Arc<Spec>>,
         module: &str,
         prefix: &str,
         date: Option<Date>,
@@ -277,22 +283,11 @@ impl Sequence {
             match (self.source_of(module)?, date) {
                 _ if count == 0 => Ok(Vec::new()),
                 (Source::Store(engine, _), _) => {
-                    let spec = match spec {
-                        Some(spec) => spec,
-                        None => engine.spec(module)?,
+                    let order = Order { series, prefix, date, ..Order::of(Kind::Serial, module, count) };
+                    let serials = |aim: &Aim<'_>, first| {
+                        aim.numbers(first, order.count).map(|number| aim.serial(prefix, number)).collect()
                     };
-                    spec.template.check(module, prefix)?;
-                    let at = engine.serial_time(spec, module, date)?;
-                    let first = match date {
-                        None => engine.serials(spec, module, at, count as i64).await?,
-                        Some(_) => engine.dated_serials(spec, module, at, count as i64).await?,
-                    };
-                    let render = |number| {
-                        let mut serial = String::new();
-                        spec.template.render(&mut serial, module, prefix, at, number);
-                        serial
-                    };
-                    Ok(run_of(first, count).map(render).collect())
+                    engine.draw(&order, serials).await
                 }
                 (Source::Backend(backend), None) => {
                     self.batch(count, backend.generate_many(module, prefix, count)).await
@@ -314,9 +309,4 @@ impl Sequence {
         }
         Ok(batch)
     }
-}
-
-/// `count` numbers from `first`. The last may be `i64::MAX`.
-fn run_of(first: i64, count: usize) -> impl Iterator<Item = i64> {
-    (0..count).map(move |offset| first + offset as i64)
 }

@@ -2,6 +2,7 @@
 
 pub mod blocking;
 mod counter;
+mod define;
 mod draw;
 mod global;
 mod open;

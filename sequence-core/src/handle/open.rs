@@ -18,7 +18,7 @@ impl Context {
         let core = settings.core()?;
         let mut context = Self::new().with_defaults(core.defaults).with_unknown_modules(core.unknown_modules);
         (context.settings, context.registry) = (settings, Some(registry.entries));
-        context.scramble_key = core.scramble_key;
+        (context.scramble_key, context.distinct_modules) = (core.scramble_key, core.distinct_modules);
         if let Some(zone) = core.time_zone {
             context = context.with_time_zone(zone);
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::sequence::{Sequence, Source};
 use crate::error::error;
 use crate::format::Spec;
-use crate::input::{check_name, check_number, check_text};
+use crate::input::{check_name, check_number};
 use crate::operate::{Pass, Row};
 use crate::report::{Finding, Query, Status};
 use crate::store::Key;
@@ -14,6 +14,9 @@ use crate::{Parsed, Raised, Result, Target};
 impl Sequence {
     /// Reads a serial back, or says what is wrong with it and where. Spaces around it are forgiven.
     /// It checks the text alone, not whether the serial was ever issued.
+    ///
+    /// It asks no store. So it knows a [defined](Self::define) module's formats, the earlier ones too, only as this
+    /// handle last read them: use [`parse_defined`](Self::parse_defined) for those.
     ///
     /// ```
     /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -31,7 +34,10 @@ impl Sequence {
     pub fn parse(&self, module: &str, serial: &str) -> Result<Parsed> {
         check_name("module", module)?;
         match &self.0.source {
-            Source::Store(engine, _) => engine.spec_for_reading(module).template.parse(module, serial),
+            Source::Store(engine, _) => {
+                let by_definition = engine.follower.last_read(module, |versions| versions.parse(module, serial));
+                by_definition.unwrap_or_else(|| engine.spec_for_reading(module).template.parse(module, serial))
+            }
             Source::Backend(backend) => backend.parse(module, serial.trim()),
         }
     }
@@ -137,10 +143,7 @@ impl Sequence {
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if the store doesn't answer, and
     /// [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub async fn status(&self, query: &Query) -> Result<Status> {
-        check_text("name prefix", &query.prefix)?;
-        if !(1..=10_000).contains(&query.limit) {
-            return Err(error!(InvalidInput, "a page of {} is out of range; give 1 to 10000", query.limit));
-        }
+        query.check()?;
         match self.source()? {
             Source::Store(_, operator) => self.in_background(operator.clone().status(query.clone())).await,
             Source::Backend(backend) => self.bounded(backend.status(query)).await,

@@ -18,16 +18,11 @@ impl Sequence {
 
     pub(super) async fn peek_under(&self, series: Option<&Arc<Spec>>, module: &str, prefix: &str) -> Result<String> {
         check_serial(module, prefix)?;
-        let (engine, operator) = match self.source()? {
-            Source::Store(engine, operator) => (engine, operator),
-            Source::Backend(backend) => return self.bounded(backend.peek(module, prefix)).await,
-        };
-        let spec = series.map_or_else(|| engine.spec(module), Ok)?;
-        spec.template.check(module, prefix)?;
-        let at = engine.serial_time(spec, module, None)?;
-        let number = self.in_background(operator.clone().peek(spec.clone(), module.to_owned(), at)).await?;
-        let mut serial = String::new();
-        spec.template.render(&mut serial, module, prefix, at, number);
-        Ok(serial)
+        match self.source()? {
+            Source::Store(_, operator) => {
+                self.in_background(operator.clone().peek(series.cloned(), module.to_owned(), prefix.to_owned())).await
+            }
+            Source::Backend(backend) => self.bounded(backend.peek(module, prefix)).await,
+        }
     }
 }

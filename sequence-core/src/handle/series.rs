@@ -91,6 +91,15 @@ impl Series {
         self.sequence.serials(Some(&self.spec), &self.module, prefix, None, count).await
     }
 
+    /// Up to 1,000,000 consecutive serials for documents of one `date`.
+    ///
+    /// # Errors
+    ///
+    /// As [`Sequence::generate_many_on`].
+    pub async fn generate_many_on(&self, prefix: &str, date: Date, count: usize) -> Result<Vec<String>> {
+        self.sequence.serials(Some(&self.spec), &self.module, prefix, Some(date), count).await
+    }
+
     /// See [`Sequence::peek`]. Another caller may take that number.
     ///
     /// # Errors

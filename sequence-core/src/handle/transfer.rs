@@ -92,7 +92,7 @@ impl Sequence {
         self.in_background(self.operator()?.clone().call_off_imports()).await
     }
 
-    fn operator(&self) -> Result<&Arc<Operator>> {
+    pub(super) fn operator(&self) -> Result<&Arc<Operator>> {
         match self.source()? {
             Source::Store(_, operator) => Ok(operator),
             Source::Backend(_) => Err(error!(

@@ -10,18 +10,19 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use futures_util::future::{join_all, try_join_all};
+use jiff::ToSpan;
 use jiff::civil::DateTime;
 
 use super::Operator;
 use super::lift::Lift;
-use super::raise::{Before, Held, check_limit, warn_of_gap};
+use super::raise::{Before, Held, check_limit, reach_of_raise, warn_of_gap};
 use super::transfer;
 use super::waves::next_size;
-use crate::engine::start_of;
+use crate::engine::{Follows, Order, start_of};
 use crate::error::error;
-use crate::format::{Calendar, Extent, Period, Spec, wall_time};
+use crate::format::{Calendar, Extent, Period, Spec, Versions};
 use crate::input::{check_name, check_number};
-use crate::store::{CounterRecord, Key, Kind, Record, RuleRecord, rule};
+use crate::store::{CounterRecord, Key, Kind, Record, RuleRecord, definition, rule};
 use crate::{Error, ErrorKind, Raised, Reset, Result, Target};
 
 /// One line of an import.
@@ -176,6 +177,7 @@ impl Operator {
         // An exported row needs no rule, unless its margin could make a gap.
         let module = |row: &'a Row| match row {
             Row::Copy(key, _) if margin > 0 && key.kind() == Kind::Serial => Some(key.name()),
+            Row::Raise { target, .. } if self.engine.follower.has_definitions() => Some(target.name.as_str()),
             row => typed_module(row),
         };
         let mut names: HashSet<_> = rows.iter().filter_map(module).collect();
@@ -201,7 +203,10 @@ impl Operator {
         let record = |name: &'a str| async move {
             let recorded = self.step(async {
                 let module = self.engine.opener().read_module(self.engine.store(), name).await?;
-                module.record(self.engine.store(), &self.engine.spec_for_reading(name).rule).await.map(Some)
+                module
+                    .record(self.engine.store(), self.engine.spec_for_reading(name).rule.first_record())
+                    .await
+                    .map(Some)
             });
             (name, recorded.await)
         };
@@ -224,6 +229,10 @@ impl Operator {
             Some(Err(refusal)) => return Err(Field::Name.blame()(refusal.clone())),
             None => None,
         };
+        let in_store = rules.get(name).and_then(|recorded| recorded.as_ref().ok()?.as_ref());
+        if let Some(versions) = self.definition_in(name, in_store)? {
+            return self.plan_defined(target, named, number, &versions, margin);
+        }
         if kind == Kind::Serial && recorded.is_none() {
             self.check_first_spelling(name).map_err(Field::Name.blame())?;
         }
@@ -244,6 +253,38 @@ impl Operator {
         Ok(Step::Lift(
             Lift::new(key, number.max(floor), extent).under(spec, recorded).with_margin(margin, extent.first),
         ))
+    }
+
+    fn plan_defined(
+        &self,
+        target: &Target,
+        named: Option<&str>,
+        number: i64,
+        versions: &Versions,
+        margin: i64,
+    ) -> Result<Step> {
+        let (kind, name) = (target.kind, target.name.as_str());
+        let aim = || {
+            let mut aim =
+                self.aim(&Order { date: target.date, ..Order::of(kind, name, 1) }, Follows::Definition(versions))?;
+            if let Some(named) = named.filter(|_| kind == Kind::Serial) {
+                // The version that prints the period's last moment is the one that counts in it.
+                let end = Period::parse(named).and_then(Period::bounds).map(|(_, end)| end.saturating_sub(1.second()));
+                (aim.spec, aim.at) = versions.printing(name, end.unwrap_or(aim.at))?;
+            }
+            if named.is_some() {
+                aim.id.period = self.period_and_floor(aim.spec, target, named, None)?.0;
+            }
+            Ok(aim)
+        };
+        let aim = aim().map_err(Field::Period.blame())?;
+        let extent = aim.spec.extent(kind == Kind::Serial);
+        check_number(number).and_then(|()| check_limit(target, extent, number)).map_err(Field::Number.blame())?;
+        let floor = aim.floor_under(None)?;
+        let lift =
+            Lift::new(aim.id.key(), number.max(floor), extent).under(aim.spec, None).with_margin(margin, extent.first);
+        let reach = reach_of_raise(&aim, versions, lift.number).map(|reach| (aim.spec.version, reach));
+        Ok(Step::Lift(Lift { reach, ..lift }))
     }
 
     fn plan_copy(&self, key: &Key, record: &Record, rules: &Rules<'_>, margin: i64) -> Result<Step> {
@@ -268,7 +309,7 @@ impl Operator {
     /// The period that a row means, and the number that a change of rule keeps it above.
     fn period_and_floor(
         &self,
-        spec: &Spec,
+        spec: &Arc<Spec>,
         target: &Target,
         named: Option<&str>,
         recorded: Option<&RuleRecord>,
@@ -288,7 +329,9 @@ impl Operator {
             return Ok((period, recorded.floor_of(period)));
         }
         let period = match (named, target.kind) {
-            (None, _) => self.period_of(spec, target)?,
+            (None, kind) => {
+                self.aim(&Order { date: target.date, ..Order::of(kind, name, 1) }, Follows::Settings(spec))?.id.period
+            }
             (Some(named), Kind::Serial) => self.named_period(spec, name, named, spec.rule.calendar)?,
             (Some(named), Kind::DailyValue) => self.named_period(spec, name, named, Calendar::DAILY)?,
             (Some(_), _) => {
@@ -315,12 +358,19 @@ impl Operator {
     }
 
     fn now_shown(&self, spec: &Spec) -> Result<DateTime> {
-        Ok(spec.time_shown(wall_time(&spec.zone, self.engine.clock.now_millis())?))
+        spec.time_shown_at(self.engine.clock.now_millis())
     }
 
     async fn run_lift(&self, lift: &Lift, held: &Held, pass: Pass) -> Result<Raised> {
         let before = self.step(self.before(&lift.key)).await?;
+        if pass == Pass::Write && matches!(before.state, CounterRecord::Closed { .. }) {
+            let now = self.engine.clock.now_millis();
+            self.step(transfer::stay_above_closed(self.engine.store(), lift.key.name(), lift.number, now)).await?;
+        }
         check_may_unblock(lift, before)?;
+        if let Some((version, reach)) = lift.reach.filter(|_| pass == Pass::Write) {
+            self.engine.widen(lift.key.name(), version, reach).await?;
+        }
         match pass {
             Pass::Write => self.step(self.lift(lift, before, held)).await,
             Pass::Check | Pass::Preview => Ok(self.foresee(lift, before)),
@@ -329,6 +379,9 @@ impl Operator {
 
     async fn run_merge(&self, key: &Key, record: &Record, pass: Pass) -> Result<Raised> {
         let (new, raised) = self.step(transfer::merge(self.engine.store(), key, record, pass == Pass::Write)).await?;
+        if pass == Pass::Write && key.kind() == Kind::Rule && RuleRecord::read(new.clone()).version > 0 {
+            self.step(definition::announce(self.engine.store(), self.engine.clock.now_millis())).await?;
+        }
         match CounterRecord::read(Some(&new)) {
             lost @ CounterRecord::Lost { .. } if key.kind().is_counter() => Err(error!(
                 DataLost,

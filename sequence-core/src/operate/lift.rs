@@ -1,6 +1,6 @@
 //! One counter's raise, as `raise` and `import` both plan it.
 
-use crate::format::{Extent, Spec};
+use crate::format::{Extent, Reach, Spec};
 use crate::store::{Key, Kind, RuleRecord};
 
 /// A raise whose counter has been found, and whose rule has been checked.
@@ -16,11 +16,13 @@ pub(super) struct Lift {
     pub(super) is_gapless: bool,
     /// Whether the module prints the number itself, in decimal.
     pub(super) is_decimal: bool,
+    /// For a defined module: its version, and how far this takes that.
+    pub(super) reach: Option<(u32, Reach)>,
 }
 
 impl Lift {
     pub(super) fn new(key: Key, number: i64, extent: Extent) -> Self {
-        Self { key, number, extent, issued_elsewhere: -1, margin: 0, is_gapless: false, is_decimal: true }
+        Self { key, number, extent, issued_elsewhere: -1, margin: 0, is_gapless: false, is_decimal: true, reach: None }
     }
 
     /// With what a module's settings, and the store's record of its rule, say of it.

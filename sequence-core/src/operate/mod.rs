@@ -4,16 +4,21 @@
 //! |---|---|
 //! | `peek`, `status`, `doctor`, `survey` | Read the store, and report |
 //! | `raise`, `lift`, `caution`, `raised` | Lift one counter, and say if the number looks like a mistake |
+//! | `define`, `plan`, `change`, `definitions` | Make, change and read the rules that a store keeps for a module |
 //! | `rule_change` | Changes when a module starts counting again |
 //! | `import`, `waves` | Lift many counters |
 //! | `whole_file` | What comes before and after the rows of a file |
 //! | `transfer` | What a record carries from one store to another |
 
 mod caution;
+mod change;
+mod define;
+mod definitions;
 mod doctor;
 mod import;
 mod lift;
 mod peek;
+mod plan;
 mod raise;
 mod raised;
 mod rule_change;
@@ -27,6 +32,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+pub use self::change::{Change, Defined, Definition, Definitions};
 pub use self::import::{Field, Pass, Row};
 pub use self::raised::Raised;
 pub(crate) use self::transfer::is_from_java;

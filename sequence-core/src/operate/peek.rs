@@ -2,31 +2,52 @@
 
 use std::sync::Arc;
 
-use jiff::civil::DateTime;
-
 use super::Operator;
-use crate::engine::Ask;
-use crate::engine::serial_id;
+use crate::engine::{Aim, Ask, Order};
 use crate::format::Spec;
+use crate::store::{Draw, Kind};
 use crate::{Result, deadline, lock};
 
 impl Operator {
     /// It makes the checks of `opening`, so it is refused wherever a draw would be.
-    pub(crate) async fn peek(self: Arc<Self>, spec: Arc<Spec>, module: String, at: DateTime) -> Result<i64> {
-        let counter = self.engine.serial_counter(&spec, serial_id(&spec, &module, at));
-        if let Some(next) = counter.block.peek(&lock(&counter.supply).unshown).filter(|_| spec.prefetch) {
-            return Ok(next);
+    pub(crate) async fn peek(
+        self: Arc<Self>,
+        series: Option<Arc<Spec>>,
+        module: String,
+        prefix: String,
+    ) -> Result<String> {
+        let (engine, now) = (&*self.engine, self.engine.clock.now_millis());
+        let (store, opener) = (engine.store(), engine.opener());
+        let order = Order { series: series.as_ref(), prefix: &prefix, ..Order::of(Kind::Serial, &module, 1) };
+        let aim = |versions| order.aim(engine.follows(&order, versions)?, &engine.specs.zone, now);
+        if !engine.follower.has_definitions()
+            && let Some(serial) = aim(None).ok().and_then(|aim| self.prefetched(&aim, &prefix))
+        {
+            return Ok(serial);
         }
-        let (store, opener, timeout) = (self.engine.store(), self.engine.opener(), self.engine.timeout());
-        let (identity, recorded) = tokio::try_join!(opener.identity.check(store), opener.read_module(store, &module))?;
-        let ask = Ask { count: 1, dated: false };
-        let mut draw = counter.draw(ask, deadline::after(timeout), timeout, &opener.configured);
-        if let Some(rule) = recorded.rule() {
-            draw.floor = draw.floor.max(spec.rule.floor_of(counter.period, &module, rule)?);
+        let (identity, found) = tokio::try_join!(opener.identity.check(store), opener.read_module(store, &module))?;
+        let versions = self.definition_in(&module, found.rule())?;
+        let aim = aim(versions.as_ref())?;
+        if let Some(serial) = self.prefetched(&aim, &prefix) {
+            return Ok(serial);
         }
+        let mut draw = self.draw_of(&aim);
+        draw.floor = draw.floor.max(aim.floor_under(found.rule())?);
         if let Err(refusal) = identity.check_new(&draw) {
-            store.get(&counter.key).await?.ok_or(refusal)?;
+            store.get(&draw.key).await?.ok_or(refusal)?;
         }
-        store.peek(&draw).await
+        Ok(aim.serial(&prefix, aim.first_given(store.peek(&draw).await?)))
+    }
+
+    /// The draw of one number.
+    fn draw_of(&self, aim: &Aim<'_>) -> Draw {
+        let (ask, timeout) = (Ask { count: aim.id.step, dated: false }, self.engine.timeout());
+        self.engine.counter(aim).draw(ask, deadline::after(timeout), timeout, &self.engine.opener().configured)
+    }
+
+    fn prefetched(&self, aim: &Aim<'_>, prefix: &str) -> Option<String> {
+        let counter = self.engine.counter(aim);
+        let next = counter.block.peek(&lock(&counter.supply).unshown).filter(|_| aim.spec.prefetch)?;
+        Some(aim.serial(prefix, aim.first_given(next)))
     }
 }

@@ -10,10 +10,9 @@ use super::Operator;
 use super::caution;
 use super::lift::Lift;
 use super::rule_change::RuleChange;
-use crate::engine::start_of;
-use crate::engine::{CounterState, first_time};
+use crate::engine::{Aim, CounterState, Follows, Order, first_time};
 use crate::error::error;
-use crate::format::{Extent, Period, Spec, wall_time};
+use crate::format::{Extent, Period, Reach, Spec, Versions, wall_time};
 use crate::store::gaps::{self, Cause};
 use crate::store::{CounterRecord, Draw, Key, Kind, Record, rule, spelling};
 use crate::{Raised, Result, Target, deadline};
@@ -35,13 +34,16 @@ impl Operator {
     /// `series` has the rules of a module made at run time.
     pub(crate) async fn raise(self: Arc<Self>, series: Option<Arc<Spec>>, target: Target, number: i64) -> Result<i64> {
         let name = target.name.as_str();
-        let spec = series.as_ref().map_or_else(|| self.engine.spec(name), Ok)?;
-        let mut extent = spec.extent(target.kind == Kind::Serial);
-        check_limit(&target, extent, number)?;
-        let period = self.period_of(spec, &target)?;
         let (store, timeout) = (self.engine.store(), self.engine.timeout());
         let mut until = deadline::after(timeout);
-        let identity = deadline::until(until, timeout, self.engine.opener().identity.read(store)).await?;
+        let read = async { tokio::try_join!(self.engine.opener().identity.read(store), rule::read(store, name)) };
+        let (identity, found) = deadline::until(until, timeout, read).await?;
+        let versions = self.definition_in(name, found.as_ref())?;
+        let order = Order { series: series.as_ref(), date: target.date, ..Order::of(target.kind, name, 1) };
+        let aim = self.aim(&order, self.engine.follows(&order, versions.as_ref())?)?;
+        let (spec, period) = (aim.spec, aim.id.period);
+        let mut extent = spec.extent(target.kind == Kind::Serial);
+        check_limit(&target, extent, number)?;
         if target.kind == Kind::Serial && target.change_rule {
             let now = wall_time(&spec.zone, self.engine.clock.now_millis())?;
             identity.check_no_import()?;
@@ -51,7 +53,11 @@ impl Operator {
         }
         let raise = async {
             let mut recorded = None;
-            if target.kind == Kind::Serial {
+            if let Some(versions) = &versions {
+                if let Some(reach) = reach_of_raise(&aim, versions, number) {
+                    self.engine.widen(name, spec.version, reach).await?;
+                }
+            } else if target.kind == Kind::Serial {
                 let module = self.engine.opener().read_module(store, name).await?;
                 let rules_are_given =
                     series.is_some() || target.change_rule || self.engine.opener().configured.contains(name);
@@ -63,16 +69,15 @@ impl Operator {
                 }
                 // Else it may be a series whose rules only its program knows. Recording the defaults would lock that out.
                 if module.has_counted() || rules_are_given {
-                    let found = module.record(store, &spec.rule).await?;
+                    let found = module.record(store, spec.rule.first_record()).await?;
                     recorded =
                         Some(if module.has_counted() { rule::confirm(store, name, &found).await? } else { found });
                 } else {
                     self.warn_of_guess(name, period);
                 }
             }
-            let floor = recorded.as_ref().map_or(Ok(-1), |recorded| spec.rule.floor_of(period, name, recorded))?;
-            let key = Key::new(target.kind, name, &period.to_string());
-            let lift = Lift::new(key, number.max(floor), extent).under(spec, recorded.as_ref());
+            let floor = aim.floor_under(recorded.as_ref())?;
+            let lift = Lift::new(aim.id.key(), number.max(floor), extent).under(spec, recorded.as_ref());
             let mut before = self.before(&lift.key).await?;
             if before.last.is_none() && target.date.is_none() {
                 // It may have counted where `get` does not look, as in Java's keys.
@@ -109,18 +114,8 @@ impl Operator {
         }
     }
 
-    pub(super) fn period_of(&self, spec: &Spec, target: &Target) -> Result<Period> {
-        let name = &target.name;
-        match (target.kind, target.date) {
-            (Kind::Serial, date) => Ok(spec.period(self.engine.serial_time(spec, name, date)?)),
-            (Kind::DailyValue, date) => {
-                let at =
-                    date.map_or_else(|| wall_time(&self.engine.specs.zone, self.engine.clock.now_millis()), start_of)?;
-                Ok(Period::day_of(at))
-            }
-            (Kind::Value, None) => Ok(Period::FOREVER),
-            _ => Err(error!(InvalidInput, "{name:?} has no periods; leave the date out, or raise a daily value")),
-        }
+    pub(super) fn aim<'a>(&self, order: &Order<'a>, follows: Follows<'a>) -> Result<Aim<'a>> {
+        order.aim_at_counter(follows, &self.engine.specs.zone, self.engine.clock.now_millis())
     }
 
     pub(super) async fn before(&self, key: &Key) -> Result<Before> {
@@ -183,6 +178,12 @@ impl Operator {
             wall_time(&self.engine.specs.zone, self.engine.clock.now_millis()).map_or(Date::ZERO, |now| now.date());
         caution::of(lift, from, today)
     }
+}
+
+/// A raise says that the numbers up to its own have been printed, on any day of the period so far.
+pub(super) fn reach_of_raise(aim: &Aim<'_>, versions: &Versions, number: i64) -> Option<Reach> {
+    let from = aim.id.period.bounds().map_or(aim.at.date(), |(start, _)| start.date());
+    aim.reach(versions, number).map(|reach| Reach { from, ..reach })
 }
 
 pub(super) fn check_limit(Target { kind, name, .. }: &Target, Extent { limit, .. }: Extent, number: i64) -> Result<()> {

@@ -8,27 +8,31 @@ use futures_util::future::try_join_all;
 use super::Operator;
 use crate::Result;
 use crate::format::Extent;
-use crate::report::{Query, Status};
+use crate::report::{CounterStatus, Query, Status};
 use crate::store::rule;
 use crate::store::{Kind, RuleRecord};
 
 impl Operator {
     pub(crate) async fn status(self: Arc<Self>, query: Query) -> Result<Status> {
         let mut status = Status::read(self.engine.store(), &query, &self.engine.clock).await?;
-        let serials = status.counters.iter().filter(|counter| counter.kind == Kind::Serial);
-        let modules: HashSet<_> = serials.map(|counter| counter.name.clone()).collect();
-        let this = &*self;
-        let read = |name: String| async move {
-            let is_configured = this.engine.opener().configured.contains(&name);
-            let recorded = if is_configured { None } else { rule::read(this.engine.store(), &name).await? };
-            let extent = this.serial_extent(&name, recorded.as_ref());
-            Result::<_>::Ok((name, extent))
+        let (this, may_be_defined) = (&*self, self.engine.follower.has_definitions());
+        let needs_record = |counter: &&CounterStatus| {
+            may_be_defined || counter.kind == Kind::Serial && !self.engine.opener().configured.contains(&counter.name)
         };
-        let extents: HashMap<_, _> = try_join_all(modules.into_iter().map(read)).await?.into_iter().collect();
+        let names: HashSet<_> = status.counters.iter().filter(needs_record).map(|it| it.name.clone()).collect();
+        let read = |name: String| async move { Result::<_>::Ok((rule::read(this.engine.store(), &name).await?, name)) };
+        let records: HashMap<_, _> = try_join_all(names.into_iter().map(read))
+            .await?
+            .into_iter()
+            .filter_map(|(it, name)| Some((name, it?)))
+            .collect();
         for counter in &mut status.counters {
-            let Extent { first, capacity, limit } = match counter.kind {
-                Kind::Serial => extents[&counter.name],
-                _ => self.engine.spec_for_reading(&counter.name).extent(false),
+            let (name, recorded) = (&counter.name, records.get(&counter.name));
+            let versions = recorded.and_then(|recorded| recorded.versions(name, &self.engine.specs).ok()?);
+            let Extent { first, capacity, limit } = match (versions, counter.kind) {
+                (Some(versions), kind) => versions.newest().extent(kind == Kind::Serial),
+                (None, Kind::Serial) => self.serial_extent(name, recorded),
+                (None, _) => self.engine.spec_for_reading(name).extent(false),
             };
             counter.width_used = capacity.map(|capacity| counter.last.max(0) as f64 / capacity as f64);
             counter.left = (limit < i64::MAX).then(|| limit.saturating_sub(counter.last.max(first - 1)).max(0));

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::report::{Finding, Query};
 use crate::setup::modules::Configured;
-use crate::store::{CounterRecord, Entry, Key, Kind};
+use crate::store::{CounterRecord, Entry, Key, Kind, RuleRecord, definition};
 use crate::{ErrorKind, Result, Store, tuning};
 
 /// How many blocked counters a finding names.
@@ -20,6 +20,8 @@ pub(super) struct Survey {
     lost_count: usize,
     /// How many past periods are blocked since they may have gone on in another store.
     outdated: usize,
+    /// The first few modules that are stopped, or whose format is in doubt.
+    modules: Vec<Finding>,
     /// Why some records were not read, and the way out.
     unread: Option<(&'static str, &'static str)>,
 }
@@ -51,6 +53,9 @@ impl Survey {
     }
 
     fn add(&mut self, Entry { key, record, .. }: Entry, configured: &Configured) {
+        if key.kind() == Kind::Rule && self.modules.len() < NAMED {
+            self.modules.extend(module_finding(key.name(), &RuleRecord::read(record.clone())));
+        }
         if key.kind() == Kind::Rule && configured.contains(key.name()) {
             self.spellings.entry(key.name().to_ascii_lowercase()).or_default().insert(key.name().to_owned());
         } else if key.kind().is_counter() && CounterRecord::is_outdated(&record) {
@@ -85,6 +90,17 @@ impl Survey {
             let message = format!("can't tell whether a counter has lost data or has two spellings: the store {why}");
             Finding::unknown("records", message, fix)
         });
-        two_spellings.chain(lost).chain(outdated).chain(unread)
+        two_spellings.chain(lost).chain(outdated).chain(self.modules).chain(unread)
+    }
+}
+
+fn module_finding(name: &str, recorded: &RuleRecord) -> Option<Finding> {
+    let is_settled = if recorded.version > 0 { recorded.check_settled(name) } else { Ok(()) };
+    match is_settled.and_then(|()| recorded.history(name)) {
+        Err(why) => Some(Finding::warning("definition", format!("module {name:?} gives no serial"), why.to_string())),
+        Ok(history) => {
+            let noted = history.0.last().filter(|noted| noted.in_doubt)?;
+            Some(Finding::unknown("format", definition::in_doubt(name, noted), definition::TO_END_THE_DOUBT))
+        }
     }
 }

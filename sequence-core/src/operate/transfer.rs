@@ -5,6 +5,7 @@
 //! | A counter | The highest number that may be in use, and whether it is blocked | The higher stands |
 //! | An outdated counter | Nothing: like a period that was dropped, it is refused there | |
 //! | A rule | All of it | The higher floor stands. Another rule is refused, and stops the module |
+//! | A rule with a definition | All of it | The later stands, if it goes on from the other. Else it is refused, and stops the module |
 //! | A lease | Its last millisecond, and no holder | The later stands |
 //! | A note with no owner: a spelling, Snowflake's layout | All of it | It must be the same |
 //! | A note with an owner, such as the identity | Nothing: it is about that store alone | |
@@ -15,9 +16,10 @@ use futures_util::future::try_join_all;
 
 use super::Operator;
 use crate::error::error;
-use crate::format::{Calendar, wall_time};
+use crate::format::{Calendar, History};
 use crate::input::check_text;
 use crate::report::Query;
+use crate::store::definition::{self, CONFLICT};
 use crate::store::rule;
 use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Page, Record, RuleRecord};
 use crate::{Error, Raised, Result, Store, tuning};
@@ -63,7 +65,7 @@ impl Operator {
             ));
         }
         let calendar = recorded.as_ref().and_then(|recorded| Calendar::of_rule(recorded.code));
-        let now = spec.time_shown(wall_time(&spec.zone, self.engine.clock.now_millis())?);
+        let now = spec.time_shown_at(self.engine.clock.now_millis())?;
         let period = calendar.unwrap_or(spec.rule.calendar).period(now);
         let counter =
             Entry::new(Key::new(key.kind(), name, &period.to_string()), Record { label: JAVA.into(), ..record });
@@ -128,6 +130,46 @@ pub(super) async fn merge(store: &dyn Store, key: &Key, theirs: &Record, write: 
     }
 }
 
+/// A counter that a change of definition has closed here may have gone on in the store that a file comes from. The
+/// counters that took its place then stay above that.
+pub(super) async fn stay_above_closed(store: &dyn Store, module: &str, number: i64, now_millis: i64) -> Result<()> {
+    while let Some(old) = rule::read(store, module).await?.filter(|recorded| recorded.version > 0) {
+        let mut history = old.history(module)?;
+        history.raise_floors(number);
+        if rule::swap(store, module, &old, &RuleRecord { history: history.text(), ..old.clone() }).await? {
+            return definition::announce(store, now_millis).await;
+        }
+    }
+    Ok(())
+}
+
+/// The later definition stands, if it goes on from the other. If not, the module is stopped.
+fn joined_definitions(key: &Key, ours: RuleRecord, theirs: RuleRecord) -> (Record, Option<Error>) {
+    let (earlier, later) = if (ours.version, !ours.changing) < (theirs.version, !theirs.changing) {
+        (&ours, &theirs)
+    } else {
+        (&theirs, &ours)
+    };
+    let histories = earlier.history(key.name()).ok().zip(later.history(key.name()).ok());
+    let is_known =
+        |(earlier_history, _): &(History, History)| !earlier_history.0.is_empty() || earlier.code == later.code;
+    match histories.filter(is_known).and_then(|(earlier, later)| later.joined(&earlier)) {
+        Some(history) => {
+            let gapless = ours.gapless || theirs.gapless;
+            (RuleRecord { history: history.text(), gapless, ..later.clone() }.record(), None)
+        }
+        None => {
+            let history = [CONFLICT, ours.history.trim_start_matches(CONFLICT)].concat();
+            let refusal = error!(
+                Config,
+                "{key} has gone on under other rules in this store than in the file, and the two could print the same \
+                 serial; the module gives no serial here, so import into an empty namespace, or start a new module"
+            );
+            (RuleRecord { history, version: later.version, ..ours }.record(), Some(refusal))
+        }
+    }
+}
+
 /// The record to write, and why the line is refused all the same.
 fn joined(key: &Key, ours: &Record, theirs: &Record) -> (Record, Option<Error>) {
     let differs = |here: &str, there: &str, or_else: &str| {
@@ -140,6 +182,9 @@ fn joined(key: &Key, ours: &Record, theirs: &Record) -> (Record, Option<Error>) 
     let record = match key.kind() {
         Kind::Rule => {
             let (ours, theirs) = (RuleRecord::read(ours.clone()), RuleRecord::read(theirs.clone()));
+            if ours.version > 0 || theirs.version > 0 {
+                return joined_definitions(key, ours, theirs);
+            }
             let way_out = "`raise` the module with --change-rule; it gives no serial here until then";
             let refusal = (ours.code != theirs.code).then(|| differs(&ours.label, &theirs.label, way_out));
             let joined = RuleRecord {
@@ -147,6 +192,11 @@ fn joined(key: &Key, ours: &Record, theirs: &Record) -> (Record, Option<Error>) 
                 overlaps_until: ours.overlaps_until.max(theirs.overlaps_until),
                 floor: ours.floor.max(theirs.floor),
                 gapless: ours.gapless || theirs.gapless,
+                history: if refusal.is_none() && theirs.history.len() > ours.history.len() {
+                    theirs.history
+                } else {
+                    ours.history
+                },
                 ..ours
             };
             return (joined.record(), refusal);

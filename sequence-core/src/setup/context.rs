@@ -23,6 +23,7 @@ pub struct Context {
     time_zone: Option<String>,
     store_id: Option<i64>,
     pub(crate) unknown_modules: UnknownModules,
+    pub(crate) distinct_modules: bool,
     pub(crate) scramble_key: Option<Secret>,
     pub(crate) defaults: Rules,
     /// By name in ASCII lower case.
@@ -54,6 +55,7 @@ impl Context {
             time_zone: None,
             store_id: None,
             unknown_modules: UnknownModules::default(),
+            distinct_modules: false,
             scramble_key: None,
             defaults: Rules::new(),
             modules: BTreeMap::new(),
@@ -137,6 +139,13 @@ impl Context {
     #[must_use]
     pub fn with_unknown_modules(mut self, policy: UnknownModules) -> Self {
         self.unknown_modules = policy;
+        self
+    }
+
+    /// Has a store refuse to open if two modules [with rules of their own](Self::with_module) can print the same text.
+    #[must_use]
+    pub fn with_distinct_modules(mut self, on: bool) -> Self {
+        self.distinct_modules = on;
         self
     }
 

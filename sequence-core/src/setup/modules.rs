@@ -61,17 +61,20 @@ impl Configured {
         if self.allows_unknown() || self.contains(name) {
             return Ok(());
         }
-        let lower = name.to_ascii_lowercase();
-        let most_edits = (lower.len() / 3).clamp(1, 3);
-        let nearest = (self.names.iter())
-            .filter(|known| known.len().abs_diff(lower.len()) <= most_edits)
-            .map(|known| (strsim::osa_distance(known, &lower), known))
-            .filter(|(edits, _)| *edits <= most_edits)
-            .min();
-        let hint = nearest.map(|(_, known)| format!("did you mean {known:?}? If not, ")).unwrap_or_default();
+        let hint = self.nearest(name).map(|known| format!("did you mean {known:?}? If not, ")).unwrap_or_default();
         Err(error!(
             InvalidInput,
-            "{name:?} is not configured, and sequence.unknown_modules is refuse; {hint}give it a section under sequence.modules"
+            "{name:?} is not configured, and sequence.unknown_modules is refuse; {hint}give it a section under \
+             sequence.modules, or `define` it"
         ))
+    }
+
+    /// The section of which `name` looks like a typo.
+    pub(crate) fn nearest(&self, name: &str) -> Option<&str> {
+        let lower = name.to_ascii_lowercase();
+        let most_edits = (lower.len() / 3).clamp(1, 3);
+        let near = self.names.iter().filter(|known| known.len().abs_diff(lower.len()) <= most_edits);
+        let edits = near.map(|known| (strsim::osa_distance(known, &lower), known));
+        edits.filter(|(edits, _)| *edits <= most_edits).min().map(|(_, known)| known.as_str())
     }
 }

@@ -9,6 +9,7 @@ use super::draw::{Draw, Plan, raised};
 use super::key::{Key, Record};
 use super::reply::Reply;
 use super::scan::{Page, Query};
+use super::view::CounterRecord;
 use crate::error::error;
 use crate::store::finding::Finding;
 use crate::{Result, Rules};
@@ -77,6 +78,19 @@ pub trait Store: Send + Sync + 'static {
         loop {
             let old = self.get(key).await?;
             let new = raised(old.as_ref(), number);
+            if self.compare_and_swap(key, old.as_ref(), &new).await? {
+                return Ok(new.high);
+            }
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Closes a counter, so that it gives no number above the answer, once that is durable. A [`raise`](Self::raise) opens
+    /// it again. A store that caches blocks is safe without its own, but the rest of the block is then skipped.
+    async fn close_counter(&self, key: &Key) -> Result<i64> {
+        loop {
+            let old = self.get(key).await?;
+            let new = CounterRecord::closed(CounterRecord::read(old.as_ref()).highest_in_use());
             if self.compare_and_swap(key, old.as_ref(), &new).await? {
                 return Ok(new.high);
             }
@@ -192,6 +206,10 @@ macro_rules! forward_through {
 
             async fn raise(&self, key: &Key, number: i64) -> Result<i64> {
                 (**self).raise(key, number).await
+            }
+
+            async fn close_counter(&self, key: &Key) -> Result<i64> {
+                (**self).close_counter(key).await
             }
 
             async fn scan(&self, query: &Query) -> Result<Page> {

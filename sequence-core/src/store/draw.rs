@@ -39,6 +39,8 @@ pub struct Draw {
     pub(crate) met_the_default: OnceLock<()>,
     /// Whether a wider number would be allowed, and could not read like an earlier serial. It decides an error's advice.
     pub(crate) may_widen: bool,
+    /// Callers use one number in so many, and an error counts as they do.
+    pub(crate) step: i64,
 }
 
 /// What to write, and what to answer once that write is durable.
@@ -75,6 +77,7 @@ impl Draw {
             met_the_default: OnceLock::new(),
             deadline,
             may_widen: false,
+            step: 1,
         }
     }
 
@@ -118,8 +121,9 @@ impl Draw {
 
     /// The error for a counter with fewer than `count` numbers left below `limit`.
     pub fn exhausted(&self) -> Error {
-        let Draw { key, count, limit, .. } = self;
-        let way_out = match *limit {
+        let (key, count) = (&self.key, self.count / self.step);
+        let limit = if self.limit < i64::MAX { self.limit - (self.step - 1) } else { self.limit };
+        let way_out = match limit {
             i64::MAX => "use another name, and keep its numbers apart from this one's",
             _ if self.may_widen => {
                 "if that is its max, set a higher one; else widen {seq} in the format, or set overflow = widen"

@@ -5,6 +5,7 @@
 //! for Redis and a home for Snowflake leases.
 
 mod contract;
+pub(crate) mod definition;
 mod draw;
 pub(crate) mod finding;
 pub mod gaps;

@@ -17,20 +17,26 @@ impl Rule {
     /// The record of a module that has never had another rule.
     pub(crate) fn first_record(&self) -> RuleRecord {
         let (label, series) = (self.to_string(), self.series.map(|extent| extent.to_string()));
-        RuleRecord { code: self.code, changing: false, overlaps_until: 0, floor: -1, label, series, gapless: false }
-    }
-
-    /// Keeps the note of a series up to date. Only `status` and cautions read it, so a failure is let pass.
-    pub(crate) async fn note_series(&self, store: &dyn Store, module: &str, recorded: &RuleRecord) {
-        let series = self.series.map(|extent| extent.to_string());
-        if series.is_some() && series != recorded.series && self.is(recorded) {
-            let _ = Box::pin(swap(store, module, recorded, &RuleRecord { series, ..recorded.clone() })).await;
+        let (code, history) = (self.code, String::new());
+        RuleRecord {
+            code,
+            changing: false,
+            overlaps_until: 0,
+            floor: -1,
+            label,
+            series,
+            gapless: false,
+            version: 0,
+            history,
         }
     }
 
     /// The module's calendar, if it can be changed to this rule's or is that already.
     pub(crate) fn calendar_to_leave(&self, module: &str, recorded: &RuleRecord) -> Result<Calendar> {
         let theirs = &recorded.label;
+        if recorded.version > 0 {
+            return Err(error!(Config, "module {module:?} is defined in the store; change its rules with `define`"));
+        }
         match self.compare(recorded.code) {
             Recorded::Same => Ok(self.calendar),
             Recorded::OtherCalendar(calendar) => Ok(calendar),
@@ -46,7 +52,7 @@ impl Rule {
 
     /// Whether a process with this rule may draw.
     pub(crate) fn is(&self, recorded: &RuleRecord) -> bool {
-        recorded.code == self.code && !recorded.changing
+        recorded.code == self.code && !recorded.changing && recorded.version == 0
     }
 
     /// Checks this rule against the module's, and answers the number that `period` stays above.
@@ -94,20 +100,6 @@ impl Rule {
         self.check_not_gapless(module, recorded, is_configured)
     }
 
-    /// Makes this the rule of a module that was found to have none, and answers the rule that then stands.
-    pub(crate) async fn record_if_first(&self, store: &dyn Store, module: &str) -> Result<RuleRecord> {
-        loop {
-            let first = self.first_record();
-            if store.compare_and_swap(&key(module), None, &first.record()).await? {
-                return Ok(first);
-            }
-            if let Some(recorded) = read(store, module).await? {
-                return confirm(store, module, &recorded).await;
-            }
-            tokio::task::yield_now().await;
-        }
-    }
-
     /// Records that a serial will show a day still to come. A counter that never resets has no
     /// period to say so, and a later rule would count that day from the start.
     pub(crate) async fn cover_day(&self, store: &dyn Store, module: &str, at: DateTime) -> Result<()> {
@@ -140,7 +132,14 @@ impl RuleRecord {
         !self.label.contains(", alphabet = ") && !self.label.contains(", scramble = ")
     }
 
-    fn check_settled(&self, module: &str) -> Result<()> {
+    pub(crate) fn check_settled(&self, module: &str) -> Result<()> {
+        if self.changing && self.version > 0 {
+            return Err(error!(
+                Config,
+                "the change of module {module:?} to version {} is unfinished; to finish it, run the same `define` again",
+                self.version
+            ));
+        }
         if self.changing {
             return Err(error!(
                 Config,
@@ -165,6 +164,37 @@ impl RuleRecord {
 
 pub(crate) async fn read(store: &dyn Store, module: &str) -> Result<Option<RuleRecord>> {
     Ok(store.get(&key(module)).await?.map(RuleRecord::read))
+}
+
+/// Makes `first` the rule of a module that was found to have none, and answers the rule that then stands.
+pub(crate) async fn record_if_first(store: &dyn Store, module: &str, first: RuleRecord) -> Result<RuleRecord> {
+    loop {
+        if store.compare_and_swap(&key(module), None, &first.record()).await? {
+            return Ok(first);
+        }
+        if let Some(recorded) = read(store, module).await? {
+            return confirm(store, module, &recorded).await;
+        }
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Keeps the note of a series as `ours` has it, and answers the record as far as is known. Only `status` and cautions
+/// read the note, so a failure is let pass.
+pub(crate) async fn note_series(
+    store: &dyn Store,
+    module: &str,
+    recorded: &RuleRecord,
+    ours: RuleRecord,
+) -> RuleRecord {
+    let is_ours = (recorded.code, recorded.changing, recorded.version) == (ours.code, false, 0);
+    let noted = RuleRecord { series: ours.series, ..recorded.clone() };
+    let is_due = is_ours && noted.series.is_some() && noted != *recorded;
+    if is_due && Box::pin(swap(store, module, recorded, &noted)).await.unwrap_or(false) {
+        noted
+    } else {
+        recorded.clone()
+    }
 }
 
 /// See [`confirm`](super::confirm).

@@ -1,6 +1,8 @@
 //! Listing a store's records, a page at a time.
 
 use super::key::{Key, Record};
+use crate::error::{Result, error};
+use crate::input::check_text;
 
 /// Which records to list.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +24,14 @@ impl Query {
     /// The period of a counter that belongs to whichever period is now.
     #[doc(hidden)]
     pub const CURRENT: &str = "current";
+
+    pub(crate) fn check(&self) -> Result<()> {
+        check_text("name prefix", &self.prefix)?;
+        if !(1..=10_000).contains(&self.limit) {
+            return Err(error!(InvalidInput, "a page of {} is out of range; give 1 to 10000", self.limit));
+        }
+        Ok(())
+    }
 }
 
 impl Default for Query {

@@ -8,6 +8,12 @@ const CLOSED: i64 = -2;
 const SERIES: &str = "; series ";
 /// In a rule's label, after the rule. Earlier releases take it for part of the rule's text, and keep it.
 const GAPLESS_RULE: &str = "; gapless";
+/// In a rule's label, after that: the [`History`](crate::format::History) of a module that has no definition…
+const FORMATS: &str = "; formats ";
+/// …or of one that has, after the number of its version.
+const DEFINITION: &str = "; definition ";
+/// Added to the code of a defined module. No calendar has such a code, so earlier releases refuse the module.
+const DEFINED: i64 = 500_000;
 /// Begins the label of a counter from which `Gapless` has drawn.
 const GAPLESS: &str = "gapless";
 /// The label of a lost counter that may have gone on in another store.
@@ -92,23 +98,39 @@ pub(crate) struct RuleRecord {
     pub(crate) series: Option<String>,
     /// Whether `Gapless` has drawn from the module.
     pub(crate) gapless: bool,
+    /// That of the module's definition; 0 if it has none.
+    pub(crate) version: u32,
+    /// The text of its [`History`](crate::format::History); empty if nothing has been noted.
+    pub(crate) history: String,
 }
 
 impl RuleRecord {
     pub(crate) fn read(Record { owner, base, high, label }: Record) -> Self {
-        let (label, series) = match label.rsplit_once(SERIES) {
-            Some((rule, note)) => (rule.to_owned(), Some(note.to_owned())),
-            None => (label, None),
-        };
-        let (label, gapless) = label.strip_suffix(GAPLESS_RULE).map_or((&*label, false), |rule| (rule, true));
-        let (code, changing, label) = (owner.saturating_abs(), owner < 0, label.to_owned());
-        Self { code, changing, overlaps_until: base, floor: high, label, series, gapless }
+        let (label, series) = label.rsplit_once(SERIES).map_or((&*label, None), |(rule, it)| (rule, Some(it.into())));
+        let (mut code, mut version) = (owner.saturating_abs(), 0);
+        let (mut label, mut history) = label.rsplit_once(FORMATS).unwrap_or((label, ""));
+        if code % (2 * DEFINED) >= DEFINED
+            && let Some((rule, definition)) = label.rsplit_once(DEFINITION)
+            && let Some((number, text)) = definition.split_once(' ')
+            && let Ok(number @ 1..) = number.parse()
+        {
+            (code, version, label, history) = (code - DEFINED, number, rule, text);
+        }
+        let (label, gapless) = label.strip_suffix(GAPLESS_RULE).map_or((label, false), |rule| (rule, true));
+        let (changing, label, history) = (owner < 0, label.to_owned(), history.to_owned());
+        Self { code, changing, overlaps_until: base, floor: high, label, series, gapless, version, history }
     }
 
     pub(crate) fn record(&self) -> Record {
         let mut label = [&*self.label, if self.gapless { GAPLESS_RULE } else { "" }].concat();
+        match (self.version, &self.history) {
+            (0, history) if history.is_empty() => {}
+            (0, history) => label.extend([FORMATS, history]),
+            (version, history) => label.push_str(&format!("{DEFINITION}{version} {history}")),
+        }
         label.extend(self.series.iter().flat_map(|note| [SERIES, note]));
-        Record::new(if self.changing { -self.code } else { self.code }, self.overlaps_until, self.floor, label)
+        let code = self.code + if self.version > 0 { DEFINED } else { 0 };
+        Record::new(if self.changing { -code } else { code }, self.overlaps_until, self.floor, label)
     }
 }
 

@@ -51,3 +51,14 @@ async fn a_series_shares_the_counter_and_the_reset_rule_of_its_name() {
     sequence.shutdown().await.unwrap();
     assert_fails(yearly.generate("").await, ErrorKind::Closed, "shut down");
 }
+
+#[test]
+fn a_series_draws_many_from_the_period_of_a_date() {
+    let context = World::new().context();
+    let sequence = sequence_core::blocking::Sequence::from_store(MemoryStore::new(), &context).unwrap();
+    let bills =
+        sequence.series("bill", &Rules::new().format("{prefix}{date:%Y%m}-{seq}").reset(Reset::Monthly)).unwrap();
+    assert_eq!(bills.generate_many_on("B", date(2027, 3, 9), 2).unwrap(), ["B202703-1", "B202703-2"]);
+    assert_eq!(bills.generate_on("B", date(2027, 3, 31)).unwrap(), "B202703-3");
+    assert_eq!(bills.generate("B").unwrap(), "B202612-1");
+}

@@ -155,6 +155,15 @@ impl Blocks {
         Ok(stands)
     }
 
+    /// Closes the record first, so that no block follows. What the last one has not served is then free.
+    pub(crate) async fn close_counter(&self, key: &Key) -> Result<i64> {
+        let store = self.records().store();
+        let (before, high) = (store.get(key).await?, store.close_counter(key).await?);
+        let last_block = before.filter(|record| record.high == high);
+        let served = self.taker().close(key, last_block.as_ref().map_or(0, |record| record.owner)).await?;
+        Ok(last_block.zip(served).map_or(high, |(record, served)| served.max(record.base)))
+    }
+
     /// The records, each with how far Redis has got in its block.
     pub(crate) async fn scan(&self, query: &Query) -> Result<Page> {
         let mut page = self.records().store().scan(query).await?;

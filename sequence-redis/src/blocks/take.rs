@@ -9,7 +9,7 @@ use sequence_core::store::{Draw, Key};
 
 use crate::net::{Fault, Request, decode, unreadable};
 use crate::records::{Rows, epoch_number, mismatch};
-use crate::scripts::{LIFT, QUICK_TAKE, TAKE};
+use crate::scripts::{CLOSE, LIFT, QUICK_TAKE, TAKE};
 use crate::{error, names};
 
 /// What `quick_take.lua` answers for one counter.
@@ -138,6 +138,13 @@ impl Taker {
     /// Nothing more is served from the installed block, nor from one on its way.
     pub(super) async fn end_epoch(&self, key: &Key) -> Result<()> {
         self.lift(key, "").await.map(drop)
+    }
+
+    /// [`end_epoch`](Self::end_epoch), which answers the last number that it has served if that was `epoch`.
+    pub(super) async fn close(&self, key: &Key, epoch: i64) -> Result<Option<i64>> {
+        let (name, router) = (self.rows.names.of(key), &self.rows.router);
+        let ended: Option<(String, i64)> = decode(router.call(&name, &CLOSE.on(&name), router.deadline()).await?)?;
+        Ok(ended.filter(|(ended, _)| epoch_number(ended) == Some(epoch)).map(|(_, last)| last))
     }
 
     async fn lift(&self, key: &Key, number: &str) -> Result<Option<i64>> {

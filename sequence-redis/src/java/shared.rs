@@ -45,6 +45,7 @@ impl SharedKeys {
             () if rules.scramble == Some(true) => "scramble",
             () if rules.day_starts_at.as_deref().is_some_and(|time| time != "00:00") => "day_starts_at",
             () if rules.year_offset.is_some_and(|years| years != 0) => "year_offset",
+            () if rules.step.is_some_and(|step| step != 1) => "step",
             () => return Ok(()),
         };
         Err(error!(

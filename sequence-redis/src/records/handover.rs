@@ -14,6 +14,8 @@ use crate::{error, scan, tuning};
 
 /// The `owner` of a counter that gives `DataLost` until it is raised.
 const LOST: i64 = -1;
+/// In the label of a defined module's rule.
+const DEFINITION: &str = "; definition ";
 
 /// Before Redis gets `ledger`: refuses what a copy can't carry over.
 pub(super) async fn check_may_bind(rows: &Rows, ledger: &dyn Store) -> Result<()> {
@@ -26,7 +28,9 @@ pub(super) async fn check_may_bind(rows: &Rows, ledger: &dyn Store) -> Result<()
     }
     let check_rule = |Entry { key, record, .. }| async move {
         let ours = if key.kind() == Kind::Rule { rows.read(&key).await?.row } else { None };
-        if ours.is_some_and(|ours| (ours.owner, ours.base, ours.high) != (record.owner, record.base, record.high)) {
+        // Without a definition, a label holds only notes.
+        let rule = |it: &Record| (it.owner, it.base, it.high, it.label.contains(DEFINITION).then(|| it.label.clone()));
+        if ours.is_some_and(|ours| rule(&ours) != rule(&record)) {
             return Err(error!(
                 Config,
                 "{key} has changed since this ledger was last used, and its old rule could repeat a serial; give \

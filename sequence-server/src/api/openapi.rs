@@ -10,14 +10,14 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{Modify, OpenApi};
 
-use super::{draw, read, watch};
+use super::{draw, modules, read, watch};
 use crate::app::App;
 use crate::problem::{self, Problem, ProblemDocument};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "sequence", description = "Serial numbers: never the same twice; when in doubt, an error."),
-    paths(draw::serials, draw::values, read::peek, read::parse, read::status, watch::healthz, watch::readyz, watch::metrics),
+    paths(draw::serials, draw::values, read::peek, read::parse, read::status, modules::list_modules, modules::read_module, modules::define_module, watch::healthz, watch::readyz, watch::metrics),
     components(schemas(ProblemDocument)),
     security(("bearer" = []), ("basic" = []), ()),
     modifiers(&Shared),
@@ -36,7 +36,7 @@ enum Scope {
 const PROBLEMS: [(&str, Scope, &str); 9] = [
     ("400", Scope::V1, "The input is wrong, or the backend does not offer this. No number was consumed"),
     ("401", Scope::WithToken, "The token is missing or wrong"),
-    ("403", Scope::All, "The server has no token, and Host is not a loopback name"),
+    ("403", Scope::All, "The token may not do this; or the server has none, and Host is not a loopback name"),
     ("408", Scope::Draws, "The body came too slowly"),
     ("409", Scope::V1, "DataLost, Exhausted or Config: it needs an operator"),
     ("413", Scope::Draws, "The body is too long"),
@@ -54,7 +54,7 @@ impl Modify for Shared {
         components.add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
         components.add_security_scheme("basic", SecurityScheme::Http(Http::new(HttpAuthScheme::Basic)));
         for (path, item) in &mut api.paths.paths {
-            item.post.iter_mut().for_each(|draw| add_problems(draw, Scope::Draws));
+            item.post.iter_mut().chain(&mut item.put).for_each(|write| add_problems(write, Scope::Draws));
             if let Some(read) = &mut item.get {
                 let scope = match read.security {
                     Some(_) => Scope::All,

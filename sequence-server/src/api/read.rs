@@ -44,7 +44,7 @@ struct ParseQuery {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct StatusQuery {
+pub(super) struct PageQuery {
     /// Only names that start with this text.
     #[param(max_length = 512, pattern = r"^[^\x00-\x1F\x7F-\x9F]*$")]
     prefix: Option<String>,
@@ -53,6 +53,17 @@ struct StatusQuery {
     limit: Option<i64>,
     /// The `next` of the page before. Without it, or if it is empty, the first page.
     cursor: Option<String>,
+}
+
+impl PageQuery {
+    pub(super) fn of(request: &Request) -> Result<Query, Problem> {
+        let (Self { prefix, limit, cursor }, mut query) = (input::query(request)?, Query::default());
+        (query.prefix, query.cursor) = (prefix.unwrap_or_default(), cursor.filter(|cursor| !cursor.is_empty()));
+        if let Some(limit) = limit {
+            query.limit = input::how_many("limit", limit)?;
+        }
+        Ok(query)
+    }
 }
 
 /// Show the serial that would come next
@@ -76,22 +87,16 @@ pub(crate) async fn peek(app: Arc<App>, request: Request) -> Result<Response, Pr
 )]
 pub(crate) async fn parse(app: Arc<App>, request: Request) -> Result<Response, Problem> {
     let ParseQuery { module, serial } = input::query(&request)?;
-    Ok(Json(app.sequence.parse(&module, &serial)?).into_response())
+    Ok(Json(app.sequence.parse_defined(&module, &serial).await?).into_response())
 }
 
 /// List counters and worker leases
 #[utoipa::path(
-    get, path = "/v1/status", params(StatusQuery),
+    get, path = "/v1/status", params(PageQuery),
     responses((status = 200, description = "One page", body = schemas::Status)),
 )]
 pub(crate) async fn status(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let StatusQuery { prefix, limit, cursor } = input::query(&request)?;
-    let mut query = Query::default();
-    (query.prefix, query.cursor) = (prefix.unwrap_or_default(), cursor.filter(|cursor| !cursor.is_empty()));
-    if let Some(limit) = limit {
-        query.limit = input::how_many("limit", limit)?;
-    }
-    let mut page = app.sequence.status(&query).await?;
+    let mut page = app.sequence.status(&PageQuery::of(&request)?).await?;
     page.counters.sort_by(|a, b| (&a.name, a.kind, &a.period).cmp(&(&b.name, b.kind, &b.period)));
     Ok(Json(page).into_response())
 }

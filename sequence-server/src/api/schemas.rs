@@ -3,6 +3,9 @@
 
 #![expect(dead_code, reason = "only their schemas are used")]
 
+use std::collections::BTreeMap;
+
+use serde_json::Value;
 use utoipa::ToSchema;
 
 #[derive(ToSchema)]
@@ -79,4 +82,41 @@ struct Lease {
     until: String,
     /// Whether it is neither released nor run out.
     live: bool,
+}
+
+/// What a change came to, or would come to.
+#[derive(ToSchema)]
+pub(super) struct Defined {
+    version: u32,
+    /// Every rule, by the keys of the settings; null where it is unset.
+    rules: BTreeMap<String, Value>,
+    /// The serial that comes next, with no prefix; null if there is none.
+    #[schema(required)]
+    next: Option<String>,
+    /// How many numbers the count passes over to get there.
+    skipped: String,
+}
+
+/// One version of a module's definition.
+#[derive(ToSchema)]
+pub(super) struct Definition {
+    name: String,
+    /// From 1. Among the earlier ones, 0 is a format with which the module printed before it was defined.
+    version: u32,
+    /// Every rule, by the keys of the settings; null where it is unset.
+    rules: BTreeMap<String, Value>,
+    /// The versions before it, the newest first. A list of modules leaves them out.
+    #[schema(no_recursion, nullable = false)]
+    earlier: Option<Vec<Definition>>,
+    /// Set if the change to it was cut short. The module gives no serial until that is made again.
+    #[schema(nullable = false)]
+    unfinished: Option<bool>,
+}
+
+#[derive(ToSchema)]
+pub(super) struct Definitions {
+    modules: Vec<Definition>,
+    /// The `cursor` of the next page; null on the last.
+    #[schema(required)]
+    next: Option<String>,
 }

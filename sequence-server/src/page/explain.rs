@@ -14,7 +14,7 @@ use crate::problem::Problem;
 /// Stands for any module that has no settings of its own.
 const ANY_MODULE: &str = "(default)";
 
-pub(super) fn section(sequence: &Sequence, query: &PageQuery, listed: &[CounterStatus]) -> Markup {
+pub(super) async fn section(sequence: &Sequence, query: &PageQuery, listed: &[CounterStatus]) -> Markup {
     let modules = listed.iter().filter(|counter| counter.kind == Kind::Serial).map(|counter| counter.name.as_str());
     let modules = BTreeSet::from_iter(modules);
     html! {
@@ -30,21 +30,22 @@ pub(super) fn section(sequence: &Sequence, query: &PageQuery, listed: &[CounterS
                 datalist #modules { @for module in &modules { option value=(module) {} } }
                 button { "Explain" }
             }
-            @if !query.serial.is_empty() { (answer(sequence, query, &modules)) }
+            @if !query.serial.is_empty() { (answer(sequence, query, &modules).await) }
         }
     }
 }
 
-fn answer(sequence: &Sequence, query: &PageQuery, listed: &BTreeSet<&str>) -> Markup {
+async fn answer(sequence: &Sequence, query: &PageQuery, listed: &BTreeSet<&str>) -> Markup {
     let (module, serial) = (query.module.trim(), query.serial.as_str());
     if !module.is_empty() {
-        return match sequence.parse(module, serial) {
+        return match sequence.parse_defined(module, serial).await {
             Ok(parsed) => reading(&parsed, &[module]),
             Err(error) => html! { p.message.danger { (Problem::from(error).detail) } },
         };
     }
     let mut readings: Vec<(Parsed, Vec<&str>)> = Vec::new();
-    for (module, parsed) in listed.iter().filter_map(|module| Some((*module, sequence.parse(module, serial).ok()?))) {
+    for &module in listed {
+        let Ok(parsed) = sequence.parse_defined(module, serial).await else { continue };
         match readings.iter_mut().find(|(known, _)| *known == parsed) {
             Some((_, modules)) => modules.push(module),
             None => readings.push((parsed, vec![module])),

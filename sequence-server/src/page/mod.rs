@@ -36,6 +36,7 @@ pub(crate) async fn show(app: Arc<App>, request: Request) -> Result<Response, Pr
     };
     let (health, examined, status) = (health.map_err(logged), examined.map_err(logged), status.map_err(logged));
     let listed = status.as_ref().map_or(&[][..], |status| &status.counters);
+    let explain = explain::section(&app.sequence, &query, listed).await;
 
     let page = html! {
         (DOCTYPE)
@@ -63,7 +64,7 @@ pub(crate) async fn show(app: Arc<App>, request: Request) -> Result<Response, Pr
                         (findings::tile(&examined))
                     }
                     (counters::section(&query, &status))
-                    (explain::section(&app.sequence, &query, listed))
+                    (explain)
                     (findings::section(&examined))
                 }
             }

@@ -28,7 +28,8 @@ fn fits(api: &Value, schema: &Value, value: &Value) -> bool {
             let mut required = schema["required"].as_array().into_iter().flatten();
             is("object")
                 && required.all(|name| fields.contains_key(name.as_str().unwrap()))
-                && fields.iter().all(|(name, field)| fits(api, &schema["properties"][name], field))
+                && (schema["additionalProperties"].is_object()
+                    || fields.iter().all(|(name, field)| fits(api, &schema["properties"][name], field)))
         }
     }
 }
@@ -37,7 +38,8 @@ fn fits(api: &Value, schema: &Value, value: &Value) -> bool {
 #[track_caller]
 fn checked(http: &Http, target: &str, body: Option<Value>, status: u16) -> Value {
     let api = http.get("/openapi.json").json();
-    let operation = &api["paths"][target.split('?').next().unwrap()][if body.is_some() { "post" } else { "get" }];
+    let path = target.split('?').next().unwrap().replace("/modules/A", "/modules/{name}");
+    let operation = &api["paths"][path][if body.is_some() { "post" } else { "get" }];
     let answer = body.as_ref().map_or_else(|| http.get(target), |body| http.post(target, body));
     assert_eq!(answer.status, status, "{answer:?}");
     let content = &operation["responses"][status.to_string()]["content"][answer.header("content-type").unwrap()];
@@ -65,6 +67,11 @@ fn a_stores_answers_fit_their_schemas() {
     assert_eq!(checked(http, "/v1/status", None, 200)["counters"].as_array().unwrap().len(), 4);
     assert!(checked(http, "/v1/status?limit=1", None, 200)["next"].is_string());
     for read in ["/v1/peek?module=A&prefix=", "/v1/parse?module=A&serial=A_2026122500000001", "/healthz", "/readyz"] {
+        checked(http, read, None, 200);
+    }
+    checked(http, "/v1/modules/A", None, 404);
+    site.runtime.block_on(site.sequence.define("A", Rules::new())).unwrap();
+    for read in ["/v1/modules/A", "/v1/modules"] {
         checked(http, read, None, 200);
     }
     site.runtime.block_on(site.sequence.shutdown()).unwrap();

@@ -4,6 +4,7 @@ mod access;
 mod contract;
 mod drawing;
 mod limits;
+mod modules;
 mod page;
 mod stores;
 mod support;

@@ -70,13 +70,14 @@ struct PostgresSettings {
 }
 
 impl Gapless {
-    /// The module `module`, under the rules that `context` gives it. It connects to nothing.
+    /// The module `module`, under its [definition](sequence_core::Sequence::define), or else under the rules that
+    /// `context` gives it. It connects to nothing. Keep it, since its first call on a defined module reads that.
     ///
     /// # Errors
     ///
     /// [`Config`](sequence_core::ErrorKind::Config) if the rules are wrong, or could repeat a serial.
-    /// [`InvalidInput`](sequence_core::ErrorKind::InvalidInput) if `module` is no valid name, or is unknown and
-    /// `sequence.unknown_modules` is `refuse`. [`Disabled`](sequence_core::ErrorKind::Disabled) if
+    /// [`InvalidInput`](sequence_core::ErrorKind::InvalidInput) if `module` is no valid name, or looks like a typo
+    /// of a section's and `sequence.unknown_modules` is `refuse`. [`Disabled`](sequence_core::ErrorKind::Disabled) if
     /// `sequence.enabled` is false.
     pub fn new(context: &Context, module: &str) -> sequence_core::Result<Self> {
         Self::of(context, GaplessModule::new(context, module, None)?)
@@ -202,17 +203,16 @@ impl Gapless {
         };
         let mut records = Records { transaction, sql, namespace, if_missing: *if_missing };
         let may_advance = records.transaction.dialect() != Dialect::Mysql
-            || self.prepare_mysql(&mut records, &call.draw.key, call.must_open).await?;
-        if may_advance && !call.must_open {
-            if let Some(first) = records.advance(&call.draw, module.mark()).await? {
-                return Ok(module.serials(&call, prefix, first));
+            || self.prepare_mysql(&mut records, &call.key, call.if_marked.is_none()).await?;
+        if let Some((draw, mark)) = call.if_marked.as_ref().filter(|_| may_advance) {
+            if let Some(first) = records.advance(draw, mark).await? {
+                return Ok(module.serials(&call, first)?);
             }
             *self.last_found() = None;
         }
         records.check_version().await?;
         // Boxed, so that the future of the common case stays small.
-        let first = Box::pin(module.open_and_draw(&mut records, &call)).await?;
-        Ok(module.serials(&call, prefix, first))
+        Box::pin(module.open_and_draw(&mut records, &call)).await
     }
 
     /// Chooses the statements for this server, and answers whether the `UPDATE` may be tried.

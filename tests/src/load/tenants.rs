@@ -83,6 +83,11 @@ impl Tenants {
         self.clock.step(86_400_000);
     }
 
+    /// Sets the clock a minute on.
+    pub fn pause(&self) {
+        self.clock.step(60_000);
+    }
+
     /// How many scripts Redis has run, if there is a Redis.
     pub fn scripts(&self) -> Option<usize> {
         let redis = self.redis.as_ref()?;

@@ -1,6 +1,6 @@
 //! A person reads an error, and does one of the things that it offers. Only its words decide what that is.
 
-use sequence_core::{Date, Error, ErrorKind, Overflow};
+use sequence_core::{Date, Error, ErrorKind, Overflow, Rules};
 
 use crate::modules::{Module, Setting};
 use crate::player::{Outcome, Player, fatal};
@@ -49,6 +49,9 @@ impl Player<'_> {
         match *advice {
             Advice::RaiseToTheHighest => return self.raise(module, day, self.highest(module, day)).await,
             Advice::FinishTheImport => self.finish_import().await?,
+            _ if self.is_defined[module as usize] => {
+                return self.define(module, Rules::new().max(1_000_000_000).overflow(Overflow::Widen).into()).await;
+            }
             Advice::HigherMax => settings.set(Setting::Max(1_000_000_000)),
             Advice::WiderNumber => settings.width += 1,
             Advice::LetItWiden => settings.rest = settings.rest.clone().overflow(Overflow::Widen),

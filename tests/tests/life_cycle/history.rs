@@ -5,7 +5,7 @@ use std::fmt;
 use fastrand::Rng;
 use sequence_core::Reset;
 
-use crate::modules::{Module, Setting};
+use crate::modules::{Module, Redefinition, Setting};
 use crate::sites::Site;
 
 /// How many processes of the application run at most.
@@ -37,6 +37,8 @@ pub enum Step {
         reset: Reset,
         fiscal_year_start: u8,
     },
+    /// Nothing stops. A step takes a second, so the processes are behind for the next few.
+    Define(Module, Redefinition),
     /// Exports and imports while the application goes on where it is. To its own site, that restores a fresh backup.
     Rehearse(Site),
     Move(Site),
@@ -122,6 +124,7 @@ impl Step {
             (1, Step::InterruptedMove { to: site, percent: rng.usize(..100), called_off: rng.bool() }),
             (3, Step::SwitchLedger),
             (1, Step::Flush),
+            (5, Step::Define(module, Redefinition::random(rng, &resets))),
         ];
         let kept = weighted.into_iter().enumerate().filter(|(bit, _)| left_out >> bit & 1 == 0);
         let rarer = kept.flat_map(|(_, (weight, step))| std::iter::repeat_n(step, weight));

@@ -63,6 +63,58 @@ impl Setting {
         ];
         pick(rng, &all)
     }
+
+    fn applied_to(rules: Rules, setting: Setting) -> Rules {
+        match setting {
+            Setting::Zone(zone) => rules.time_zone(zone),
+            Setting::DayStartsAt(time) => rules.day_starts_at(time),
+            Setting::Start(start) => rules.start(start),
+            Setting::Max(max) => rules.max(max),
+            Setting::Prefetch(on) => rules.prefetch(on),
+        }
+    }
+}
+
+/// What a tenant changes. Whatever it leaves out stays as it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Redefinition {
+    format: Option<&'static str>,
+    reset: Option<Reset>,
+    fiscal_year_start: Option<u8>,
+    setting: Option<Setting>,
+    pub continue_after: Option<i64>,
+}
+
+impl Redefinition {
+    pub fn random(rng: &mut Rng, resets: &[Reset]) -> Self {
+        // Many of these can print like each other, or like a module's first format.
+        let formats = [
+            "{date:%Y%m%d}-{seq}",
+            "{date:%Y%m%d}-{seq:3}",
+            "{date:%Y%m}-{seq}",
+            "{date:%Y%m}{seq:2}",
+            "{date:%Y}{seq:4}",
+            "{date:%y%m%d}-{prefix}{seq:2}",
+            "{fy}{date:%m%d}/{seq:2}",
+            "{fy}-{seq}",
+            "{fy_end}-{seq}",
+            "{seq}",
+        ];
+        Self {
+            format: rng.bool().then(|| pick(rng, &formats)),
+            reset: rng.bool().then(|| pick(rng, resets)),
+            fiscal_year_start: (rng.u8(..4) == 0).then(|| pick(rng, &[1, 4])),
+            setting: (rng.u8(..4) == 0).then(|| Setting::random(rng)),
+            continue_after: (rng.u8(..6) == 0).then(|| rng.i64(0..60)),
+        }
+    }
+
+    pub fn rules(self) -> Rules {
+        let mut rules = self.setting.into_iter().fold(Rules::new(), Setting::applied_to);
+        rules.format = self.format.map(str::to_owned);
+        (rules.reset, rules.fiscal_year_start) = (self.reset, self.fiscal_year_start);
+        rules
+    }
 }
 
 #[derive(Clone)]
@@ -81,14 +133,7 @@ impl Settings {
     }
 
     pub fn set(&mut self, setting: Setting) {
-        let rest = self.rest.clone();
-        self.rest = match setting {
-            Setting::Zone(zone) => rest.time_zone(zone),
-            Setting::DayStartsAt(time) => rest.day_starts_at(time),
-            Setting::Start(start) => rest.start(start),
-            Setting::Max(max) => rest.max(max),
-            Setting::Prefetch(on) => rest.prefetch(on),
-        };
+        self.rest = Setting::applied_to(self.rest.clone(), setting);
     }
 
     /// Two days have the same answer if they lie in one period.

@@ -1,6 +1,6 @@
 //! An application and its operator, who do what the manual says.
 
-use sequence_core::{Context, Date, Error, Result, Sequence, Series};
+use sequence_core::{Change, Context, Date, Error, Result, Sequence, Series, Target};
 use sequence_tests::Redis;
 
 use crate::advice::check_is_a_refusal;
@@ -22,6 +22,7 @@ pub struct Tally {
     pub refused: u64,
     pub advice_followed: u64,
     pub imports: u64,
+    pub defined: u64,
 }
 
 /// It keeps the settings with which it started.
@@ -48,6 +49,8 @@ pub struct Player<'a> {
     pub settings: [Settings; 4],
     processes: [Option<Process>; PROCESSES],
     printed: [Printed; 4],
+    /// From then on, the application draws from the module by its name alone.
+    pub is_defined: [bool; 4],
     java: Java,
     /// The file whose import into the application's site was interrupted.
     unfinished: Option<File>,
@@ -62,6 +65,7 @@ impl<'a> Player<'a> {
             settings: Module::ALL.map(Module::first_settings),
             processes: Default::default(),
             printed: Default::default(),
+            is_defined: [false; 4],
             java: Java::Running { has_drawn: false },
             unfinished: None,
             tally,
@@ -122,6 +126,12 @@ impl<'a> Player<'a> {
                     self.settings[module as usize] = old;
                 }
             }
+            // The manual has Java stop, and its last day pass, before a module's rules change.
+            Step::Define(Module::Apply, _) if self.java_has_drawn() => {}
+            Step::Define(module, wanted) => {
+                let change = wanted.continue_after.into_iter().fold(wanted.rules().into(), Change::continue_after);
+                self.define(module, change).await?;
+            }
             Step::Rehearse(to) => {
                 let file = self.export().await?;
                 self.import(&file, to, 100).await?;
@@ -172,6 +182,8 @@ impl<'a> Player<'a> {
     }
 
     pub fn highest(&self, module: Module, day: Option<Date>) -> i64 {
+        // A defined module's past periods may be those of an earlier version.
+        let day = day.filter(|_| !self.is_defined[module as usize]);
         self.printed[module as usize].highest(&self.settings[module as usize], day)
     }
 
@@ -235,22 +247,38 @@ impl<'a> Player<'a> {
         }
         let Process { sequence, settings } = self.processes[process].as_ref().unwrap();
         let (name, series) = (module.name(), sequence.series(module.name(), &settings[module as usize].rules())?);
-        let serials = match (module, day) {
-            (Module::Order, None) => series.generate_many(prefix, count).await?,
-            (Module::Order, Some(day)) => vec![series.generate_on(prefix, day).await?],
+        let is_series = module == Module::Order && !self.is_defined[module as usize];
+        let serials = match (is_series, day) {
+            (true, None) => series.generate_many(prefix, count).await?,
+            (true, Some(day)) => series.generate_many_on(prefix, day, count).await?,
             (_, None) => sequence.generate_many(name, prefix, count).await?,
             (_, Some(day)) => sequence.generate_many_on(name, prefix, day, count).await?,
         };
-        let first = series.parse(&serials[0]).unwrap();
-        let shown = day.or(first.date).expect("every format shows the day");
+        let first = if is_series { series.parse(&serials[0]) } else { sequence.parse(name, &serials[0]) }.unwrap();
+        let shown = day.or(first.date).unwrap_or(self.sites.day(0));
         Ok(serials.into_iter().zip(first.number..).map(|(text, number)| (text, shown, number)).collect())
     }
 
     /// Whether it succeeded.
     pub async fn raise(&mut self, module: Module, day: Option<Date>, number: i64) -> Outcome<bool> {
-        let raised = self.on_series(module, async |series| series.raise(day, number).await).await;
+        let target = day.into_iter().fold(Target::serial(module.name()), Target::on);
+        let raised = match self.is_defined[module as usize] {
+            true => self.on(self.site, async |command| command.raise(target, number).await).await,
+            false => self.on_series(module, async |series| series.raise(day, number).await).await,
+        };
         raised.as_ref().err().map_or(Ok(()), check_is_a_refusal)?;
         Ok(raised.is_ok())
+    }
+
+    /// Whether it succeeded. A series' first definition gives its rules, since the command does not know them.
+    pub async fn define(&mut self, module: Module, change: Change) -> Outcome<bool> {
+        let is_series = module == Module::Order && !self.is_defined[module as usize];
+        let change = if is_series { self.settings[module as usize].rules().into() } else { change };
+        let defined = self.on(self.site, async |command| command.define(module.name(), change).await).await;
+        defined.as_ref().err().map_or(Ok(()), check_is_a_refusal)?;
+        self.is_defined[module as usize] |= defined.is_ok();
+        self.tally.defined += u64::from(defined.is_ok());
+        Ok(defined.is_ok())
     }
 
     /// Whether it succeeded. It gives 0, unless the error asks for more or Java has counted.

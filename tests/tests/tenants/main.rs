@@ -4,6 +4,7 @@ use std::sync::RwLock;
 
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
+use sequence_core::{Reset, Rules};
 use sequence_tests::load::{PREFIX, Tenants, TenantsOn};
 use tokio::runtime::Runtime;
 
@@ -18,6 +19,11 @@ macro_rules! on_each {
             #[test]
             fn a_burst_takes_few_requests() {
                 super::a_burst_takes_few_requests(super::TenantsOn::$on);
+            }
+
+            #[test]
+            fn a_defined_module_takes_few_round_trips() {
+                super::a_defined_module_takes_few_round_trips(super::TenantsOn::$on);
             }
 
             #[test]
@@ -95,5 +101,29 @@ fn a_first_call_takes_few_round_trips(on: TenantsOn) {
         println!("{counts:?}");
         // A module's first call ever records its rule, and before that its spelling if it has settings.
         assert!(counts.iter().zip([1, 4, 5, 6]).all(|(count, most)| (1..=most).contains(count)), "{counts:?}");
+    });
+}
+
+fn a_defined_module_takes_few_round_trips(on: TenantsOn) {
+    let _beside_no_burst = CORES.read();
+    let tenants = Tenants::start(on, 100);
+    Runtime::new().unwrap().block_on(async {
+        let settings = tenants.settings.clone().set("sequence.timeout", "1m");
+        let admin = settings.open().await.unwrap();
+        admin.define("m", Rules::new().format("A-{seq}").reset(Reset::Never)).await.unwrap();
+        admin.shutdown().await.unwrap();
+        let sequence = settings.open().await.unwrap();
+        let count = async |expected: &str| {
+            let before = tenants.distance.round_trips();
+            assert_eq!(sequence.generate("m", "").await.unwrap(), expected);
+            tenants.distance.round_trips() - before
+        };
+        let (first, warm) = (count("A-1").await, count("A-2").await);
+        tenants.pause();
+        let counts = [first, warm, count("A-3").await];
+        println!("{counts:?}");
+        // After a pause, a SQL store is first asked whether any definition has changed.
+        let after_a_pause = if matches!(on, TenantsOn::Postgres | TenantsOn::Mysql) { 2 } else { 1 };
+        assert!(counts.iter().zip([5, 1, after_a_pause]).all(|(count, most)| (1..=most).contains(count)), "{counts:?}");
     });
 }

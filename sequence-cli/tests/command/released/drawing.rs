@@ -151,3 +151,29 @@ fn the_first_release_refuses_a_module_with_rules_that_it_does_not_know() {
         }
     }
 }
+
+#[test]
+#[ignore = "scripts/check-released runs it"]
+fn a_release_is_refused_for_a_defined_module_and_goes_on_with_the_rest() {
+    for commit in [FIRST, SECOND] {
+        for (settings, _servers) in [(sqlite().0, None), Some(redis()).map(|(on, redis)| (on, Some(redis))).unwrap()] {
+            let home = Home::new();
+            let theirs = |line: &str| Ran::of(&mut home.command_of(&released(commit), &format!("{settings} {line}")));
+            assert_eq!(theirs("generate m P").code, Some(0));
+            assert!(home.out(&format!("{settings} define m")).ends_with("00000002"));
+            for refused in ["generate m P", "raise m 7", "raise m 7 --change-rule"].map(theirs) {
+                assert!(refused.code == Some(2) && refused.stdout.is_empty(), "{commit}: {refused:?}");
+            }
+            for done in ["generate other P", "status"].map(theirs) {
+                assert_eq!(done.code, Some(0), "{commit}: {done:?}");
+            }
+            if commit == SECOND {
+                home.write("all.csv", &theirs("export").stdout);
+                home.out("+sqlite.path=moved.db import all.csv");
+                assert_eq!(home.json("+sqlite.path=moved.db modules m")["version"], 1);
+                assert!(theirs("doctor").stdout.contains("pin"));
+            }
+            assert!(home.out(&format!("{settings} generate m P")).ends_with("00000002"));
+        }
+    }
+}

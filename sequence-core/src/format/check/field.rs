@@ -2,6 +2,7 @@
 
 use super::custom::{self, Custom};
 use super::standard::{self, Standard};
+use super::weighted::Weighted;
 use crate::format::alphabet::{Alphabet, DIGITS};
 
 const BUILT_IN: [CheckField; 6] =
@@ -16,6 +17,9 @@ pub(in crate::format) enum CheckField {
     Belgian,
     Swiss,
     Gs1,
+    Weighted(Box<Weighted>),
+    /// Luhn mod N, in the module's alphabet.
+    LuhnN(Box<Alphabet>),
     Custom(Box<Custom>),
 }
 
@@ -24,13 +28,18 @@ impl CheckField {
         BUILT_IN.into_iter().find(|field| field.name() == name)
     }
 
+    /// An error completes "the format has {weighted:…}; … ".
+    pub(in crate::format) fn weighted(options: &str) -> Result<CheckField, &'static str> {
+        Ok(CheckField::Weighted(Box::new(Weighted::read(options)?)))
+    }
+
     /// An error completes "the format has {name}, … ".
     pub(in crate::format) fn registered(name: &str) -> Result<Option<CheckField>, String> {
         Ok(custom::find(name)?.map(|custom| CheckField::Custom(Box::new(custom))))
     }
 
     pub(in crate::format) fn names() -> impl Iterator<Item = &'static str> {
-        BUILT_IN.into_iter().map(|field| field.name()).chain(custom::names())
+        BUILT_IN.into_iter().map(|field| field.name()).chain(["weighted", "luhn_n"]).chain(custom::names())
     }
 
     pub(in crate::format) fn name(&self) -> &'static str {
@@ -41,13 +50,17 @@ impl CheckField {
             CheckField::Belgian => "belgian",
             CheckField::Swiss => "swiss",
             CheckField::Gs1 => "gs1",
+            CheckField::Weighted(_) => "weighted",
+            CheckField::LuhnN(_) => "luhn_n",
             CheckField::Custom(custom) => custom.name,
         }
     }
 
     pub(in crate::format) fn width(&self) -> usize {
         match self {
-            CheckField::Luhn | CheckField::Swiss | CheckField::Gs1 => 1,
+            CheckField::Luhn | CheckField::Swiss | CheckField::Gs1 | CheckField::Weighted(_) | CheckField::LuhnN(_) => {
+                1
+            }
             CheckField::Mod97 | CheckField::Rf | CheckField::Belgian => 2,
             CheckField::Custom(custom) => custom.width,
         }
@@ -61,11 +74,22 @@ impl CheckField {
         }
     }
 
-    /// The characters that it can print.
+    /// The characters that it can print, and those that may be typed for them.
     pub(in crate::format) fn characters(&self) -> String {
         match self {
             CheckField::Custom(custom) => custom.alphabet.characters().iter().collect(),
+            CheckField::Weighted(weighted) => weighted.characters(),
+            CheckField::LuhnN(alphabet) => alphabet.typeable(),
             _ => DIGITS.to_owned(),
+        }
+    }
+
+    /// What people put between the characters of a reference that has this field.
+    pub(in crate::format) fn separators(&self) -> &'static str {
+        match self {
+            CheckField::Belgian => " \u{a0}\u{202f}/+*",
+            CheckField::Rf | CheckField::Swiss | CheckField::Gs1 | CheckField::Weighted(_) => " \u{a0}\u{202f}",
+            _ => "",
         }
     }
 
@@ -75,16 +99,18 @@ impl CheckField {
             CheckField::Belgian => Some(&standard::BELGIAN),
             CheckField::Swiss => Some(&standard::SWISS),
             CheckField::Gs1 => Some(&standard::GS1),
-            CheckField::Luhn | CheckField::Mod97 | CheckField::Custom(_) => None,
+            _ => None,
         }
     }
 
     /// A character of `alphabet` that the arithmetic would pass over, so that a typo in it went unseen.
     pub(in crate::format) fn skipped_in(&self, alphabet: &Alphabet) -> Option<char> {
         alphabet.characters().iter().copied().find(|c| match self {
-            CheckField::Luhn | CheckField::Belgian | CheckField::Swiss | CheckField::Gs1 => !c.is_ascii_digit(),
+            CheckField::Luhn | CheckField::Belgian | CheckField::Swiss | CheckField::Gs1 | CheckField::Weighted(_) => {
+                !c.is_ascii_digit()
+            }
             CheckField::Mod97 | CheckField::Rf => !c.is_ascii_alphanumeric(),
-            CheckField::Custom(_) => false,
+            CheckField::LuhnN(_) | CheckField::Custom(_) => false,
         })
     }
 
@@ -97,6 +123,8 @@ impl CheckField {
             CheckField::Belgian => belgian(covered).into(),
             CheckField::Swiss => swiss(covered).into(),
             CheckField::Gs1 => gs1(covered).into(),
+            CheckField::Weighted(weighted) => weighted.value(values(covered, 10)).into(),
+            CheckField::LuhnN(alphabet) => luhn_n(covered, alphabet.characters()) as u64,
             CheckField::Custom(custom) => (custom.compute)(covered),
         }
     }
@@ -105,6 +133,8 @@ impl CheckField {
     pub(in crate::format) fn push(&self, out: &mut String, value: u64) {
         match self {
             CheckField::Custom(custom) => custom.alphabet.push(out, value.into(), custom.width),
+            CheckField::Weighted(weighted) => out.extend(weighted.character(value)),
+            CheckField::LuhnN(alphabet) => alphabet.push(out, value.into(), 1),
             _ => out.extend(
                 [value / 10, value % 10][2 - self.width()..].iter().map(|digit| char::from(b'0' + *digit as u8)),
             ),
@@ -125,6 +155,13 @@ fn remainder_by_97(values: impl Iterator<Item = u32>) -> u32 {
 fn luhn(text: &str) -> u32 {
     let weighted = values(text, 10).rev().zip([2, 1].into_iter().cycle()).map(|(digit, weight)| digit * weight);
     (10 - weighted.map(|product| product / 10 + product % 10).sum::<u32>() % 10) % 10
+}
+
+fn luhn_n(text: &str, alphabet: &[char]) -> usize {
+    let n = alphabet.len();
+    let values = text.chars().rev().filter_map(|c| alphabet.iter().position(|own| *own == c));
+    let weighted = values.zip([2, 1].into_iter().cycle()).map(|(value, weight)| value * weight);
+    (n - weighted.map(|product| product / n + product % n).sum::<usize>() % n) % n
 }
 
 /// ISO 7064 MOD 97-10.

@@ -3,6 +3,7 @@
 mod custom;
 mod field;
 mod standard;
+mod weighted;
 
 pub use self::custom::{Check, CheckRegistration};
 pub(super) use self::field::CheckField;

@@ -6,6 +6,7 @@ use super::bounds::Class;
 use super::layout::Layout;
 use super::piece::{Piece, around_prefix};
 use crate::format::alphabet::DIGITS;
+use crate::format::check::CheckField;
 
 /// One piece's share of a serial, in bytes.
 pub(super) type Share<'a> = (&'a Piece, Range<usize>);
@@ -123,7 +124,9 @@ impl<'a> Cutter<'a> {
         let (rest, own) = (self.rest(), piece.characters().unwrap_or_default());
         let wanted = || match piece {
             _ if own == DIGITS => "a digit".to_owned(),
-            Piece::Seq(seq) => format!("one of {}", String::from_iter(seq.alphabet.characters())),
+            Piece::Seq(_) | Piece::Check(CheckField::LuhnN(_)) => {
+                format!("one of {}", String::from_iter(self.layout.seq.alphabet.characters()))
+            }
             _ => format!("one of {own}"),
         };
         let too_few = |needed, found| {

@@ -12,6 +12,7 @@ mod parse;
 mod piece;
 mod reference;
 mod render;
+mod shape;
 mod style;
 mod syntax;
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub(super) use self::field::Years;
 use self::layout::Layout;
 use self::piece::Piece;
 use self::reference::Reference;
+pub(super) use self::shape::{Cell, Role, Shape};
 pub(super) use self::style::Style;
 use super::parsed::Parsed;
 use super::scramble::Scramble;
@@ -212,7 +214,7 @@ impl Template {
         if serial.len() > MAX_SERIAL {
             return Err(error!(InvalidInput, "the serial is {} bytes long, which no format prints", serial.len()));
         }
-        let read = |text| {
+        let read = |text: &str| {
             let parsed = parse::read(&self.layout, module, text)?;
             self.references.iter().try_for_each(|reference| reference.check(module, &parsed.prefix))?;
             match self.limit {
@@ -221,8 +223,13 @@ impl Template {
             }
         };
         let trimmed = serial.trim();
+        let read_tidied = |why| {
+            let is_in_reference = self.references.iter().any(|reference| reference.has_prefix);
+            let tidied = parse::tidy(&self.layout, module, trimmed, is_in_reference)?.ok_or(why)?;
+            read(&tidied).map_err(|why| format!("read as {tidied:?}, {why}"))
+        };
         // The spaces may be the format's own, laid bare by an empty prefix.
-        read(trimmed).or_else(|why| read(serial).map_err(|_| why)).map_err(|why| {
+        read(trimmed).or_else(|why| read(serial).map_err(|_| why)).or_else(read_tidied).map_err(|why| {
             let (quoted, more) =
                 trimmed.char_indices().nth(MAX_QUOTED).map_or((trimmed, ""), |(end, _)| (&trimmed[..end], "…"));
             error!(

@@ -12,8 +12,12 @@ use super::field::{Field, ROMAN_MONTHS, Years};
 use super::layout::Layout;
 use super::piece::Piece;
 use crate::format::alphabet::Alphabet;
+use crate::format::check::CheckField;
 use crate::format::parsed::Parsed;
 use crate::input::check_text;
+
+/// The longest text, in bytes, whose separators are forgiven. Each of them can cost one more cut.
+const MAX_TIDIED: usize = 256;
 
 /// An error says what is wrong with the serial, and where.
 pub(super) fn read(layout: &Layout, module: &str, typed: &str) -> Result<Parsed, String> {
@@ -25,7 +29,9 @@ pub(super) fn read(layout: &Layout, module: &str, typed: &str) -> Result<Parsed,
 
     // Check fields cover what was printed, so look-alikes are put right first. They are all one byte.
     let mut serial = typed.to_owned();
-    for (_, range) in shares.iter().filter(|(piece, _)| matches!(piece, Piece::Seq(_))) {
+    for (_, range) in
+        shares.iter().filter(|(piece, _)| matches!(piece, Piece::Seq(_) | Piece::Check(CheckField::LuhnN(_))))
+    {
         let meant: String = typed[range.clone()].chars().map(|c| layout.seq.alphabet.meant_by(c)).collect();
         serial.replace_range(range.clone(), &meant);
     }
@@ -56,6 +62,67 @@ pub(super) fn read(layout: &Layout, module: &str, typed: &str) -> Result<Parsed,
         seq.map(|part| part.fault("is too large")).unwrap_or_default()
     })?;
     Ok(Parsed { date: day, ..Parsed::new(prefix, number) })
+}
+
+/// `typed` without the separators that people put in and around its number; `None` if it stands as it is.
+///
+/// Text that has the format's shape stands, so a wrong check digit gets no second reading. The format's own separators
+/// are the outermost, and stay. A prefix may own some more, which stay unless it `is_in_reference`, where none counts.
+pub(super) fn tidy(
+    layout: &Layout,
+    module: &str,
+    typed: &str,
+    is_in_reference: bool,
+) -> Result<Option<String>, String> {
+    let fields_of = |text: &str| {
+        let (_, shares) = cut(layout, module, text).ok()?;
+        Some(Vec::from_iter(shares.into_iter().map(|(_, range)| text[range].to_owned())))
+    };
+    if typed.len() > MAX_TIDIED || fields_of(typed).is_some() {
+        return Ok(None);
+    }
+    let separators = separators(layout);
+    let count = |text: &str| text.matches(&*separators).count();
+    let own = |pieces: &[Piece]| pieces.iter().filter_map(|piece| piece.text(module)).map(count).sum::<usize>();
+    let seq = layout.pieces.iter().position(|piece| matches!(piece, Piece::Seq(_))).unwrap_or_default();
+    let (before, after) = layout.pieces.split_at(seq);
+    let (first, spare) = (own(before), count(typed).saturating_sub(own(before) + own(after)));
+    let without = |dropped: Range<usize>| -> String {
+        let mut places = 0..;
+        typed
+            .chars()
+            .filter(|c| !separators.contains(c) || places.next().is_some_and(|at| !dropped.contains(&at)))
+            .collect()
+    };
+    let mut texts: Vec<_> = match layout.pieces.iter().position(Piece::is_prefix) {
+        Some(prefix) if prefix < seq => (0..=spare).map(|kept| without(first + kept..first + spare)).collect(),
+        Some(_) => (0..=spare).map(|kept| without(first..first + spare - kept)).collect(),
+        None => vec![without(first..first + spare)],
+    };
+    if !is_in_reference {
+        texts.reverse();
+    }
+    let mut readings = texts.iter().filter_map(|text| Some((text, fields_of(text)?)));
+    let best = readings.next();
+    if best.as_ref().is_some_and(|(_, fields)| readings.any(|(_, other)| other != *fields)) {
+        return Err("its separators don't show where the prefix and the number part; give it as printed".to_owned());
+    }
+    Ok(best.map(|(text, _)| text).or(texts.first()).filter(|text| *text != typed).cloned())
+}
+
+/// The characters that people add to a serial of this layout, and that no field of it prints.
+fn separators(layout: &Layout) -> Vec<char> {
+    // Beside a date of varying width, a separator may be all that tells 1 and 23 from 12 and 3.
+    if layout.pieces.iter().any(|piece| matches!(piece, Piece::Unpadded(_))) {
+        return Vec::new();
+    }
+    let added = layout.pieces.iter().map(|piece| match piece {
+        Piece::Check(check) => check.separators(),
+        Piece::Seq(seq) if seq.alphabet.is_crockford() => "-",
+        _ => "",
+    });
+    let printed: String = layout.pieces.iter().filter_map(Piece::characters).collect();
+    added.flat_map(str::chars).filter(|c| !printed.contains(*c)).collect()
 }
 
 /// The first day that shows all of `fields`: `None` if no day does, `Some(None)` if they name no year.

@@ -14,7 +14,7 @@ pub(super) struct Reference {
     fixed: usize,
     /// The least width of the number.
     seq: usize,
-    has_prefix: bool,
+    pub(super) has_prefix: bool,
     modules: usize,
 }
 
@@ -37,6 +37,14 @@ fn check_alphabet(check: &CheckField, seq: &Seq) -> Result<(), String> {
     let (name, characters) = (check.name(), seq.alphabet.characters());
     if let Some(c) = check.skipped_in(&seq.alphabet) {
         return Err(format!("has {{{name}}}, which can't check the alphabet's {c:?}; change one of the two"));
+    }
+    // In an odd base, two characters double to the same sum.
+    if matches!(check, CheckField::LuhnN(_)) && characters.len() % 2 == 1 {
+        return Err(format!(
+            "has {{luhn_n}}, which misses some wrong characters in an alphabet of odd size, such as these {}; \
+             add or remove a character, or use {{mod97}}",
+            characters.len()
+        ));
     }
     let has_both_cases = |c: &char| c.is_ascii_lowercase() && characters.contains(&c.to_ascii_uppercase());
     if matches!(check, CheckField::Rf) && characters.iter().any(has_both_cases) {

@@ -2,7 +2,7 @@
 
 use jiff::civil::DateTime;
 
-use super::field::ROMAN_MONTHS;
+use super::field::{ROMAN_MONTHS, Years};
 use super::layout::Layout;
 use super::piece::Piece;
 use crate::format::check::CheckField;
@@ -65,14 +65,6 @@ pub(super) fn render(
             Piece::Text(text) => push_text(out, text),
             Piece::Prefix => out.push_str(prefix),
             Piece::Module => out.push_str(module),
-            Piece::Padded(field, width) => push_digits(out, field.value(at, years).into(), usize::from(*width)),
-            Piece::Unpadded(field) => {
-                let value = field.value(at, years).into();
-                push_digits(out, value, digits_in(value));
-            }
-            Piece::Year(year) => push_digits(out, year.printed(year.field.value(at, years)), year.digits.into()),
-            Piece::Name(name) => name.push(out, name.field.value(at, years)),
-            Piece::RomanMonth => out.push_str(ROMAN_MONTHS[at.month() as usize - 1]),
             Piece::Seq(field) => match decimal {
                 Some(number) => push_digits(out, number, seq),
                 None => field.alphabet.push(out, number, seq),
@@ -85,11 +77,28 @@ pub(super) fn render(
                 let value = check.value(&out[covered..]);
                 check.push(out, value);
             }
+            field => push_field(out, field, at, years),
         }
     }
     if has_rf {
         let pair = CheckField::Rf.value(&out[covered..]) as usize * 2;
         out.replace_range(covered - 2..covered, &PAIRS[pair..pair + 2]);
+    }
+}
+
+/// Appends `piece` if it shows a part of the date or the time.
+#[inline(always)]
+pub(super) fn push_field(out: &mut String, piece: &Piece, at: DateTime, years: Years) {
+    match piece {
+        Piece::Padded(field, width) => push_digits(out, field.value(at, years).into(), usize::from(*width)),
+        Piece::Unpadded(field) => {
+            let value = field.value(at, years).into();
+            push_digits(out, value, digits_in(value));
+        }
+        Piece::Year(year) => push_digits(out, year.printed(year.field.value(at, years)), year.digits.into()),
+        Piece::Name(name) => name.push(out, name.field.value(at, years)),
+        Piece::RomanMonth => out.push_str(ROMAN_MONTHS[at.month() as usize - 1]),
+        _ => {}
     }
 }
 

@@ -55,6 +55,7 @@ fn push_text(pieces: &mut Vec<Piece>, c: char) {
 
 fn read_field(pieces: &mut Vec<Piece>, inside: &str, style: &Style) -> Result<(), String> {
     let (name, option) = inside.split_once(':').map_or((inside, None), |(name, option)| (name, Some(option)));
+    // A program may have registered a check as `weighted` or `luhn_n`. Without options, the name means that check.
     let registered = CheckField::registered(name).map_err(|why| format!("has {{{name}}}, {why}"))?;
     let built_in = CheckField::built_in(name);
     if registered.is_some() && (built_in.is_some() || FIELDS.contains(&name)) {
@@ -65,6 +66,8 @@ fn read_field(pieces: &mut Vec<Piece>, inside: &str, style: &Style) -> Result<()
         "module" => Some(Piece::Module),
         "quarter" => Some(Piece::Padded(Field::Quarter, 1)),
         "roman_month" => Some(Piece::RomanMonth),
+        "weighted" if option.is_some() => None,
+        "luhn_n" if registered.is_none() => Some(Piece::Check(CheckField::LuhnN(Box::new(style.alphabet.clone())))),
         _ => built_in.or(registered).map(Piece::Check),
     };
     let offset = style.years.offset;
@@ -87,6 +90,10 @@ fn read_field(pieces: &mut Vec<Piece>, inside: &str, style: &Style) -> Result<()
             Ok(width @ 1..=MAX_WIDTH) => seq(Some(width), style.overflow == Overflow::Widen),
             _ => return Err(format!("has {{{inside}}}; give a width from 1 to {MAX_WIDTH}, as in {{seq:6}}")),
         },
+        ("weighted", _) if plain.is_none() => {
+            let check = CheckField::weighted(option.unwrap_or_default());
+            Piece::Check(check.map_err(|advice| format!("has {{{inside}}}; {advice}"))?)
+        }
         ("date", Some(pattern)) if pattern.contains('%') && !pattern.contains('{') => {
             return read_date(pieces, pattern, offset);
         }

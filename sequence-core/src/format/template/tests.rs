@@ -407,3 +407,20 @@ fn render_fills_a_string_of_just_the_right_size_without_growing_it() {
         assert_eq!(out.capacity(), length, "{}", template.format);
     }
 }
+
+/// The integration tests have the built-in `{luhn_n}`, which this registration hides.
+#[test]
+fn a_check_registered_as_luhn_n_wins() {
+    struct Length;
+
+    impl crate::Check for Length {
+        const WIDTH: usize = 2;
+
+        fn compute(before: &str) -> u64 {
+            before.len() as u64
+        }
+    }
+
+    crate::register_check!("luhn_n", Length);
+    assert_eq!(render(&template("{seq}{luhn_n}"), "M", "", AT, 7894), "789404");
+}

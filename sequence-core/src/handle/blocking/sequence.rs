@@ -5,7 +5,9 @@ use crate::engine::telemetry::counted;
 use crate::handle::sequence::{Sequence as AsyncSequence, Source};
 use crate::input::check_name;
 use crate::report::{Finding, Query, Status};
-use crate::{Backend, Context, DailyValue, Parsed, Raised, Result, Store, Target};
+use crate::{
+    Backend, Change, Context, DailyValue, Defined, Definition, Definitions, Parsed, Raised, Result, Store, Target,
+};
 
 /// A [`crate::Sequence`] whose calls block. Clone it freely, and share it between threads.
 ///
@@ -198,6 +200,42 @@ impl Sequence {
     /// As [`crate::Sequence::health`].
     pub fn health(&self) -> Result<()> {
         self.wait(self.0.health())
+    }
+
+    /// Keeps a module's rules in the store, or changes them there.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::Sequence::define`].
+    pub fn define(&self, module: &str, change: impl Into<Change>) -> Result<Defined> {
+        self.wait(self.0.define(module, change.into()))
+    }
+
+    /// A module's definition with its earlier versions; `None` if it has none.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::Sequence::definition`].
+    pub fn definition(&self, module: &str) -> Result<Option<Definition>> {
+        self.wait(self.0.definition(module))
+    }
+
+    /// [`parse`](Self::parse), which first reads the module's definition if the store has any.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::Sequence::parse_defined`].
+    pub fn parse_defined(&self, module: &str, serial: &str) -> Result<Parsed> {
+        self.wait(self.0.parse_defined(module, serial))
+    }
+
+    /// One page of definitions.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::Sequence::definitions`].
+    pub fn definitions(&self, query: &Query) -> Result<Definitions> {
+        self.wait(self.0.definitions(query))
     }
 
     /// Releases leases and connections, for every clone and for the async handle too.

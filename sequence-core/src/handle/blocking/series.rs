@@ -59,6 +59,15 @@ impl Series {
         self.sequence.wait(self.series.generate_many(prefix, count))
     }
 
+    /// Up to 1,000,000 consecutive serials for documents of one `date`.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::Series::generate_many_on`].
+    pub fn generate_many_on(&self, prefix: &str, date: Date, count: usize) -> Result<Vec<String>> {
+        self.sequence.wait(self.series.generate_many_on(prefix, date, count))
+    }
+
     /// The serial that would come next. **Another caller may take that number.**
     ///
     /// # Errors

@@ -17,6 +17,7 @@ pub(crate) const CORE_KEYS: &[&str] = &[
     "timeout",
     "store_id",
     "unknown_modules",
+    "distinct_modules",
     "scramble_key",
     "defaults",
     "modules",
@@ -35,6 +36,8 @@ pub(crate) struct Core {
     pub(crate) store_id: Option<i64>,
     #[serde(default)]
     pub(crate) unknown_modules: UnknownModules,
+    #[serde(default)]
+    pub(crate) distinct_modules: bool,
     pub(crate) scramble_key: Option<Secret>,
     #[serde(default)]
     pub(crate) defaults: Rules,

@@ -19,6 +19,7 @@ macro_rules! checks {
 mod calls;
 mod case;
 mod counters;
+mod definitions;
 mod records;
 
 use std::fmt;
@@ -116,8 +117,11 @@ impl Suite {
             let opening = open(context);
             async move { Ok(Arc::new(opening.await?) as Arc<dyn Store>) }.boxed_local()
         };
-        self.run(Subject::Store(&open), &[records::CHECKS, calls::ONE_HANDLE, calls::ACROSS_HANDLES, counters::CHECKS])
-            .await
+        self.run(
+            Subject::Store(&open),
+            &[records::CHECKS, calls::ONE_HANDLE, calls::ACROSS_HANDLES, counters::CHECKS, definitions::CHECKS],
+        )
+        .await
     }
 
     async fn run(&self, subject: Subject<'_>, groups: &[&[Check]]) -> Result<(), Failures> {

@@ -30,6 +30,7 @@ impl<const WIDTH: usize> Check for Length<WIDTH> {
 
 register_check!("nif", Nif);
 register_check!("length", Length<3>);
+register_check!("weighted", Length<2>);
 register_check!("nothing", Length<0>);
 register_check!("twice", Length<1>);
 register_check!("twice", Length<2>);
@@ -71,6 +72,9 @@ fn parse_catches_each_wrong_digit_and_names_the_field() {
         ("{date:%y}{seq:24}{swiss}", "{swiss}"),
         ("{date:%y}{seq:10}{gs1}", "{gs1}"),
         ("{seq:8}{nif}", "{nif}"),
+        ("{date:%y}{seq}{weighted:10:7,3,1}", "{weighted}"),
+        ("{date:%y}{seq}{weighted:11:2,3,4,5,6,7:-}", "{weighted}"),
+        ("{date:%y}{seq}{luhn_n}", "{luhn_n}"),
     ] {
         let format = compile(&plain(format)).unwrap();
         let serial = format.render_on("", CHRISTMAS, 4_170_925).unwrap();
@@ -118,6 +122,24 @@ fn a_format_that_cannot_be_valid_is_refused() {
         ("{seq}{nothing}", "decimal", "WIDTH is 0"),
         ("{seq}{twice}", "decimal", "two checks"),
         ("{seq}{dni}", "decimal", "{nif}"),
+        ("{seq}{weighted:10}", "decimal", "give a modulus and weights"),
+        ("{seq}{weighted:0:1}", "decimal", "from 2 to 11"),
+        ("{seq}{weighted:12:1}", "decimal", "from 2 to 11"),
+        ("{seq}{weighted:99999999999999999999:1}", "decimal", "from 2 to 11"),
+        ("{seq}{weighted:10:}", "decimal", "weights from 1 to 65535"),
+        ("{seq}{weighted:10:7,0}", "decimal", "weights from 1 to 65535"),
+        ("{seq}{weighted:10:7,-3}", "decimal", "weights from 1 to 65535"),
+        ("{seq}{weighted:10:65536}", "decimal", "weights from 1 to 65535"),
+        ("{seq}{weighted:10:10,20}", "decimal", "always 0"),
+        ("{seq}{weighted:11:2,3}", "decimal", "as in {weighted:11:2,3,4:X}"),
+        ("{seq}{weighted:11:2,3:10}", "decimal", "give one character"),
+        ("{seq}{weighted:11:2,3: }", "decimal", "give one character"),
+        ("{seq}{weighted:10:2,3:X}", "decimal", "only modulus 11"),
+        ("{seq}{weighted:10:7,3,1}", "hex", "can't check the alphabet's 'A'"),
+        ("RF{rf}{seq}{weighted:11:2,3:-}", "decimal", "can print '-'"),
+        ("{date:%-d}-{seq}{weighted:11:2,3:-}", "decimal", "both vary"),
+        ("{seq}{luhn_n}", "01234", "odd size"),
+        ("{seq}{luhn_n:30}", "decimal", "{luhn_n} alone"),
     ] {
         assert_fails(compile(&plain(format).alphabet(alphabet)), Config, cause);
     }
@@ -150,4 +172,92 @@ async fn a_prefix_that_would_spoil_a_reference_consumes_nothing() {
     let payments = sequence.series("INV", &plain("RF{rf}{module}{prefix}{seq:6}")).unwrap();
     assert_fails(payments.generate_many("1234567890123", 2).await, InvalidInput, "would have 22");
     assert_eq!(payments.generate("2026").await.unwrap(), "RF94INV2026000001");
+}
+
+#[test]
+fn a_weighted_check_prints_and_reads_back() {
+    for (format, number, serial) in [
+        ("{seq}{weighted:10:7,3,1}", 123_456, "1234561"),
+        ("{seq}{weighted:10:7,3,1}", 11, "110"),
+        ("{seq}{weighted:10:65535}", i64::MAX, "92233720368547758070"),
+        ("0-8044-{seq:4}-{weighted:11:2,3,4,5,6,7,8,9,10:X}", 2957, "0-8044-2957-X"),
+        ("A-{seq:4}{weighted:11:2,3,4,5,6,7:-}", 5, "A-00051"),
+        ("A-{seq:4}{weighted:11:2,3,4,5,6,7:-}", 6, "A-0006-"),
+        ("A-{seq:4}{weighted:11:2,3,4,5,6,7:-}", 10_003, "A-10003-"),
+        ("{prefix}-{seq}{weighted:11:2,3,4,5,6,7:X}", 6, "-6X"),
+        ("{prefix}-{seq}{weighted:11:2,3,4,5,6,7:-}", 6, "-6-"),
+        ("{seq}{weighted:11:2:0}", 6, "60"),
+        ("{seq}{weighted:11:2:十}", 6, "6十"),
+        ("{seq}{weighted}", 123_456, "12345606"), // the registered check
+    ] {
+        assert_prints(&plain(format), number, serial);
+    }
+}
+
+#[test]
+fn luhn_n_works_in_the_alphabet_of_the_module() {
+    let thirty = "0123456789ACDEFGHJKLMNPRTUVWXY";
+    assert_prints(&plain("{seq:5}{luhn_n}").alphabet(thirty), 810_000, "10000X");
+    assert_prints(&plain("{seq:5}B-{luhn_n}").alphabet(thirty), 810_000, "10000B-X");
+    assert_prints(&plain("{seq}{luhn_n}").alphabet(thirty), 29, "Y1");
+    let luhn = compile(&plain("A7-{seq}{luhn}")).unwrap();
+    for number in 0..1000 {
+        assert_prints(&plain("A7-{seq}{luhn_n}"), number, &luhn.render_on("", CHRISTMAS, number).unwrap());
+    }
+
+    let crockford = compile(&plain("{seq}{luhn_n}").alphabet("crockford")).unwrap();
+    for (typed, number) in [("0o", 0), ("Z1", 31), ("zI", 31), ("Zl", 31), ("1y", 1)] {
+        assert_eq!(crockford.parse(typed).unwrap().number, number, "{typed}");
+    }
+    assert_fails(crockford.parse("Zo"), InvalidInput, "is mistyped ({luhn_n})");
+}
+
+#[test]
+fn parse_reads_references_as_people_print_them() {
+    for (format, alphabet, typed, prefix, number) in [
+        ("RF{rf}{seq}", "decimal", "RF18 5390 0754 7034", "", 539_007_547_034),
+        ("Ref. RF{rf}{seq}", "decimal", "Ref. RF18\u{a0}5390 0754 7034", "", 539_007_547_034),
+        ("RF{rf}INV2026{seq:6}", "decimal", "RF94 INV2 0260 0000 1", "", 1),
+        ("RF{rf}{prefix}{seq:6}", "decimal", "RF94 INV2 0260 0000 1", "INV2026", 1),
+        ("{seq:10}{belgian}", "decimal", "+++000/1459/32557+++", "", 1_459_325),
+        ("{seq:10}{belgian}", "decimal", "*** 000/1459/32557 ***", "", 1_459_325),
+        ("+++{seq:10}{belgian}+++", "decimal", "+++000/1459/32557+++", "", 1_459_325),
+        ("21000000000313947{seq:9}{swiss}", "decimal", "21 00000 00003 13947 14300 09017", "", 143_000_901),
+        ("{seq}{weighted:10:7,3,1}", "decimal", "12 34561", "", 123_456),
+        ("{prefix}-{seq}{weighted:10:7,3,1}", "decimal", "A B-12 34561", "A B", 123_456),
+        ("{seq}{weighted:10:7,3,1}-{prefix}", "decimal", "12 34561-A B", "A B", 123_456),
+        ("{prefix}{seq:9}{gs1}", "decimal", "4 780000 000007", "478", 0),
+        ("K-{seq:4}-{luhn_n}", "crockford", "K-oo-1o-r", "", 32),
+        ("{prefix}-{seq:4}", "crockford", "A-00-10", "A", 32),
+        ("{prefix}-{seq:4}", "crockford", "A_-B_-00-10", "A_-B_", 32),
+        ("{prefix}-{seq:2}", "crockford", "A-11-10", "A-11", 32), // a serial as it stands
+    ] {
+        let parsed = compile(&plain(format).alphabet(alphabet)).unwrap().parse(typed).unwrap();
+        assert_eq!((&*parsed.prefix, parsed.number), (prefix, number), "{typed}");
+    }
+}
+
+#[test]
+fn forgiving_separators_hides_no_mistake() {
+    for (format, alphabet, typed, cause) in [
+        ("RF{rf}{seq}", "decimal", "RF18 5390 0754 7035", "\"RF18539007547035\", the check digit pair at character 3"),
+        ("RF{rf}{seq}", "decimal", "RF18 5390 O754 7034", "found 'O'"),
+        ("{seq:10}{belgian}", "decimal", "+++000/1459/32558+++", "is mistyped ({belgian})"),
+        ("{seq}{weighted:10:7,3,1}", "decimal", "12 34562", "is mistyped ({weighted})"),
+        ("{seq}{weighted:10:7,3,1}", "decimal", &format!("12{}34561", " ".repeat(300)), "at character 3, found ' '"),
+        ("{seq}{luhn}", "decimal", "78 949", "found ' '"),
+        // Without its last character, this is the serial of 5.
+        ("{seq}{weighted:11:2,3:-}", "decimal", "5 1-", "is mistyped ({weighted})"),
+        // The check for ten is no separator, though a Belgian reference has that one.
+        ("{seq:10}{belgian}{weighted:11:1:*}", "decimal", "000/1459/325573*", "expected the end"),
+        // The prefix may be A or A-1.
+        ("{prefix}-{seq:4}", "crockford", "A-1-00-10", "where the prefix and the number part"),
+        ("{prefix}-{seq:4}", "crockford", "A-B-1", "not 1"),
+        // The prefix A-I with a wrong check, though A-110K is a serial.
+        ("{prefix}-{seq:1}{luhn_n}", "crockford", "A-I-10K", "is mistyped ({luhn_n})"),
+        // The day may be 1 or 12.
+        ("{date:%-d} {seq:4}{weighted:10:7,3,1}", "decimal", "1 2 345 614", "found ' '"),
+    ] {
+        assert_fails(compile(&plain(format).alphabet(alphabet)).unwrap().parse(typed), InvalidInput, cause);
+    }
 }

@@ -1,9 +1,10 @@
 //! Two modules that can print the same text.
 
-use sequence_core::{Overflow, Rules};
+use sequence_core::testing::MemoryStore;
+use sequence_core::{ErrorKind, Overflow, Rules, Sequence};
 
 use super::tools::plain;
-use crate::support::{World, logged};
+use crate::support::{World, assert_fails, logged};
 
 /// How many warnings opening logs, and what `doctor` says of the formats.
 async fn examine(defaults: Rules, modules: &[(&str, Rules)]) -> (usize, Vec<String>) {
@@ -68,4 +69,16 @@ async fn series_warn_once() {
         sequence.series(tenant, &plain("INV{module}{seq}")).unwrap();
     }
     assert_eq!(logged().iter().filter(|line| line.contains("put a separator beside {module}")).count(), 1);
+}
+
+#[tokio::test]
+async fn distinct_modules_refuses_two_sections_that_can_print_alike() {
+    let open = async |one: Rules, other: Rules| {
+        let context = World::new().context().with_distinct_modules(true).with_module("a", one).with_module("b", other);
+        Sequence::from_store(MemoryStore::new(), &context).await.map(drop)
+    };
+    assert_fails(open(plain("{seq:9}"), plain("2{seq:9}")).await, ErrorKind::Config, "can both print \"2000000001\"");
+    open(plain("{seq:9}").overflow(Overflow::Fail), plain("2{seq:9}")).await.unwrap();
+    open(plain("N{seq}").step(2), plain("N{seq}").step(4).start(2)).await.unwrap();
+    assert_fails(open(plain("N{seq}").step(2), plain("N{seq}").step(3).start(2)).await, ErrorKind::Config, "\"N5\"");
 }

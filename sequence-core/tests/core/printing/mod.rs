@@ -9,5 +9,6 @@ mod max;
 mod peek;
 mod permanent;
 mod property;
+mod ranges;
 mod scramble;
 mod tools;

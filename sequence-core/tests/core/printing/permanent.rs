@@ -99,10 +99,9 @@ async fn rule_records_are_pinned() {
         let mut record = world.store.get(&rule_key()).await.unwrap().unwrap();
         let note = record.label.split_off(label.len());
         assert_eq!(record, Record::new(code, 0, -1, label));
-        assert!(
-            note.starts_with("; series start=1 width=") && note.ends_with("999999 end=9") == (code == 301),
-            "{note}"
-        );
+        let (formats, series) = note.split_once("; series start=1 width=").unwrap();
+        assert!(formats.starts_with(r#"; formats {"form":1,"versions":[{"number":0,"rules":{"#), "{note}");
+        assert_eq!(series.ends_with("999999 end=9"), code == 301, "{note}");
     }
 }
 

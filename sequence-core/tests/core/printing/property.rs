@@ -11,11 +11,11 @@ use super::tools::KEY;
 
 /// Apt to run into each other.
 #[rustfmt::skip]
-const PARTS: [&str; 31] = [
+const PARTS: [&str; 35] = [
     "{prefix}", "{prefix}", "{prefix}", "{module}", "-", "1", "A", "I", "1A1", "é", "{fy}", "{fy_end:2}", "{date:%Y}",
     "{date:%y%m}", "{date:%-m}", "{date:%-d}", "{date:%Y%m%d}", "{date:%F%H}", "{date:%G%V}", "{date:%^B}", "{date:%^b}",
     "{quarter}", "{roman_month}", "{roman_month}", "{year_digit}", "{year_digit:2026}", "{luhn}", "{mod97}", "{swiss}",
-    "{gs1}", "{nif}",
+    "{gs1}", "{nif}", "{luhn_n}", "{weighted:10:7,3,1}", "{weighted:11:2,3:-}", "{weighted:11:2,3:A}",
 ];
 const ALPHABETS: [&str; 9] = ["decimal", "decimal", "hex", "base36", "crockford", "01", "IVX", "A-1", "éA"];
 const RESETS: [Reset; 7] =

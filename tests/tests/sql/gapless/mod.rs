@@ -2,6 +2,7 @@
 
 mod concurrent;
 mod crowd;
+mod defined;
 mod drivers;
 mod mysql;
 mod postgres;
@@ -23,6 +24,8 @@ macro_rules! every_driver {
     ($driver:ident) => {
         tests!($driver:
             crowd::committed_numbers_are_1_to_n_in_each_period,
+            defined::a_change_of_definition_is_followed_at_once_and_with_no_gap,
+            defined::how_far_a_definition_has_got_is_committed_with_its_numbers,
             rules::a_rollback_gives_the_number_back,
             rules::formats_and_periods_print_as_the_store_does,
             rules::max_is_the_last_number_and_a_refused_batch_takes_none,
