@@ -186,7 +186,8 @@ fn check_time(spec: &Spec, module: &str, at: DateTime, is_dated: bool) -> Result
     if is_dated && spec.reset == Reset::Hourly {
         return Err(error!(
             InvalidInput,
-            "module {module:?} resets hourly, so a date names no period; leave the date out"
+            "module {module:?} resets hourly on {}, so a date names no period; leave the date out",
+            at.date()
         ));
     }
     spec.template.check_year(at).map_err(|why| {

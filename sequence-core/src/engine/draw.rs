@@ -15,13 +15,13 @@ use super::counter::{CounterId, CounterState, first_time};
 use super::dispatch::Dispatcher;
 use super::follow::Follower;
 use super::for_itself::ForItself;
-use super::opening::Opener;
+use super::opening::{Opener, outdated};
 use super::prefetch;
 use super::request::Requests;
 use super::table::Table;
 use super::warning::{End, warn_of};
 use super::watch::Watch;
-use crate::format::{Hazard, Rule, Spec, Specs};
+use crate::format::{Hazard, Period, Rule, Spec, Specs};
 use crate::setup::IdentityWatch;
 use crate::setup::modules::Configured;
 use crate::store::Kind;
@@ -184,7 +184,14 @@ impl Engine {
         let cover = async {
             self.opener().identity.check(self.store()).await?;
             self.opener().read_module(self.store(), &module).await?.record(self.store(), rule.first_record()).await?;
-            rule.cover_day(self.store(), &module, at).await
+            match rule.cover_day(self.store(), &module, at).await? {
+                Some(defined) if defined.version > 0 => {
+                    self.follower.watch.found_a_definition();
+                    Err(outdated(&module))
+                }
+                Some(other) => rule.floor_of(Period::FOREVER, &module, &other).map(drop),
+                None => Ok(()),
+            }
         };
         deadline::until(until, self.timeout(), cover).await
     }

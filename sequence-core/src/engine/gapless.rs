@@ -260,6 +260,9 @@ impl GaplessModule {
             (RuleRecord { gapless: true, ..recorded.clone() }, recorded.versions(name, &self.specs)?);
         let aim = self.aim(call, versions.as_ref())?;
         let reach = versions.as_ref().and_then(|versions| aim.reach(versions, first + (draw.count - 1)));
+        if versions.is_none() {
+            rule.check_period(name, aim.spec, &self.specs, aim.id.period)?;
+        }
         if versions.is_none() && !rule.has_noted(name, aim.spec)? {
             rule = rule.noting(name, aim.spec, &self.specs, today(aim.spec, call.now)?, first - 1)?;
         }

@@ -76,6 +76,7 @@ impl Opener {
         loop {
             self.check_version(spec, name, Some(&recorded))?;
             counter.stay_above(rule.floor_of(counter.period, name, &recorded)?);
+            recorded.check_period(name, spec, &self.specs, counter.period)?;
             if recorded.has_noted(name, spec)? {
                 return Ok(());
             }

@@ -117,12 +117,15 @@ impl History {
     /// This history with all that an `earlier` state of it has printed elsewhere; `None` if that went another way.
     pub(crate) fn joined(&self, earlier: &History) -> Option<History> {
         let mut joined = Some(self.clone()).filter(|_| earlier.0.len() <= self.0.len())?;
+        let since = |version: &Version| version.cut.map(|cut| cut.since);
         for (place, (ours, theirs)) in joined.0.iter_mut().zip(&earlier.0).enumerate() {
             let reach = ours.reach.into_iter().chain(theirs.reach).reduce(Reach::with);
             // Each later version was checked against the reach that this one had.
             let may_widen = ours.number == 0 || place + 1 == self.0.len();
-            let is_same = (ours.number, &ours.rules) == (theirs.number, &theirs.rules)
-                && (ours.number == 0 || ours.cut.map(|cut| cut.since) == theirs.cut.map(|cut| cut.since));
+            let is_same = match (ours.number, theirs.number) {
+                (0, 0) => ours.rules.printing() == theirs.rules.printing(),
+                (one, other) => (one, &ours.rules, since(ours)) == (other, &theirs.rules, since(theirs)),
+            };
             if !is_same || reach != ours.reach && !may_widen {
                 return None;
             }
@@ -132,6 +135,35 @@ impl History {
             joined.raise_floors(earlier.last_cut().floor);
         }
         Some(joined)
+    }
+
+    /// Takes in what another store has `printed` with no definition. Answers `false` if a change has been made here
+    /// that was not checked against that.
+    pub(crate) fn take_in(&mut self, printed: Reach) -> bool {
+        let noted = self.0.iter().rfind(|version| version.number == 0).and_then(|version| version.reach);
+        if noted.is_some_and(|noted| noted.with(printed) == noted) {
+            return true;
+        }
+        let newest = self.newest_mut().rules.printing();
+        let is_unchanged = self.0.iter().all(|version| version.reach.is_none() || version.rules.printing() == newest)
+            && self.0.iter().all(|version| version.number == 0 || version.cut.is_none());
+        if is_unchanged {
+            self.widen(Reach { from: DAYS.start, ..noted.map_or(printed, |noted| noted.with(printed)) });
+        }
+        is_unchanged
+    }
+
+    /// Allows for `margin` more numbers in each counter, drawn elsewhere up to `today`.
+    pub(crate) fn add_margin(&mut self, margin: i64, today: Date) {
+        let so_far = self.0.iter().filter_map(|version| version.reach).reduce(Reach::with);
+        let (last_day, highest) = so_far.map_or((today, 0), |it| (it.until.saturating_sub(1.day()), it.highest));
+        let highest = highest.max(self.last_cut().floor).saturating_add(margin);
+        self.widen(Reach { from: last_day.min(today), ..Reach::of(today, highest) });
+    }
+
+    pub(crate) fn widen(&mut self, draws: Reach) {
+        let newest = self.newest_mut();
+        newest.reach = Some(newest.reach.map_or(draws, |reach| reach.with(draws)));
     }
 
     /// For a closed counter that turns out to have got as far as `number`.

@@ -68,29 +68,38 @@ impl Versions {
         parse(self.newest()).or_else(|why| self.specs.iter().rev().find_map(|spec| parse(spec).ok()).ok_or(why))
     }
 
-    /// Whether the newest version can print a serial of an earlier one, on a day from `from` and with a number `above`.
-    pub(crate) fn overlap(&self, module: &str, from: Date, above: i64) -> Overlap {
+    /// Whether the newest version can print a serial of an earlier one, on one of `days` and with a number `above`.
+    pub(crate) fn overlap(&self, module: &str, days: Range<Date>, above: i64) -> Overlap {
         let (spec, cut) = (&**self.newest(), self.history.last_cut());
         let numbers = spec.start.unwrap_or(1).max(above.saturating_add(1))..=spec.limit;
-        let new = Draws { module, spec, days: cut.from.max(from)..DAYS.end, numbers };
+        let (earlier, new) = (self.earlier_draws(module), Draws { module, spec, days, numbers });
+        let mut to_come = vec![new.within(cut.from..DAYS.end)];
+        // The cut opens counters again, and a process that is far behind may go on with the version that had them.
+        if self.history.0.last().is_some_and(|newest| newest.number > 0 && newest.cut.is_some()) {
+            let revived = earlier.iter().filter(|old| old.spec.has_periods_of(spec));
+            to_come.extend(revived.map(|old| old.within(spec.days_of_period(cut.from).start..DAYS.end)));
+        }
         let floor_ends = if cut.until > cut.from { spec.days_of_period(cut.until - 1.day()).end } else { DAYS.start };
-        let (floored, later) = (new.within(DAYS.start..floor_ends), new.within(floor_ends..DAYS.end));
         let mut answer = Overlap::No;
-        for old in self.earlier_draws(module) {
-            let (open, closed) = (old.within(Date::MIN..cut.since), old.within(cut.since..Date::MAX));
-            let questions = match old.spec.has_periods_of(spec) {
-                true => vec![(&old, &new, Counters::Shared)],
-                false => vec![
-                    (&open, &new, Counters::Apart),
-                    (&closed, &floored, Counters::Above),
-                    (&closed, &later, Counters::Apart),
-                ],
-            };
-            for (old, new, counters) in questions {
-                match overlap(old, new, counters) {
-                    Overlap::No => {}
-                    Overlap::CantTell => answer = Overlap::CantTell,
-                    found => return found,
+        for (place, new) in to_come.iter().enumerate() {
+            let (floored, later) = (new.within(DAYS.start..floor_ends), new.within(floor_ends..DAYS.end));
+            for old in &earlier {
+                let (open, closed) = (old.within(Date::MIN..cut.since), old.within(cut.since..Date::MAX));
+                let questions = match old.spec.has_periods_of(spec) {
+                    true if place > 0 => Vec::new(),
+                    true => vec![(old, new, Counters::Shared)],
+                    false => vec![
+                        (&open, new, Counters::Apart),
+                        (&closed, &floored, Counters::Above),
+                        (&closed, &later, Counters::Apart),
+                    ],
+                };
+                for (old, new, counters) in questions {
+                    match overlap(old, new, counters) {
+                        Overlap::No => {}
+                        Overlap::CantTell => answer = Overlap::CantTell,
+                        found => return found,
+                    }
                 }
             }
         }
@@ -101,11 +110,13 @@ impl Versions {
     fn earlier_draws<'a>(&'a self, module: &'a str) -> Vec<Draws<'a>> {
         let (mut printed, mut to_come, mut first_day) = (Vec::new(), Vec::new(), DAYS.start);
         for (pair, spec) in self.history.0.windows(2).zip(&self.specs) {
+            // Settings may have had another `start` than the one noted.
+            let lowest = if pair[0].number == 0 && spec.version > 0 { 0 } else { spec.start.unwrap_or(1) };
             let draws = |Reach { from, until, highest }| Draws {
                 module,
                 spec,
                 days: from..until,
-                numbers: spec.start.unwrap_or(1)..=spec.limit.min(highest),
+                numbers: lowest..=spec.template.limit().unwrap_or(i64::MAX).min(highest),
             };
             first_day = pair[0].cut.map_or(first_day, |cut| cut.from);
             printed.extend(pair[0].reach.map(draws));
@@ -126,7 +137,9 @@ impl Versions {
         let this_period = old.days_of_period(today.start).start.max(before.from);
         let last_period = old.days_of_period(this_period - 1.day()).start.max(before.from);
         let mut cuts = Vec::new();
-        for since in [this_period, last_period] {
+        let new_period = new.days_of_period(today.start).start.max(before.from);
+        for since in [this_period, last_period, old.days_of_period(new_period).start.max(before.from).min(last_period)]
+        {
             // Those counters were closed before, and so their numbers are under the floor of that time.
             let before_that_cut = versions.iter().rev().skip_while(|version| version.cut.is_none()).skip(1);
             let ends = before_that_cut.filter_map(|version| Some(version.reach?.until)).chain([before.until]);

@@ -1,11 +1,12 @@
 //! What the command's `export` and `import` are made of. The file is their stable form, and these calls are not.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use super::sequence::{Sequence, Source};
 use crate::error::error;
-use crate::operate::{Aftermath, Exported, File, Operator, Pass, Row, hash, is_from_java};
-use crate::store::{Kind, Page};
+use crate::operate::{Aftermath, Exported, File, Operator, Pass, Row, hash, is_from_java, mark_undefined};
+use crate::store::{Kind, Page, RuleRecord};
 use crate::{Raised, Result, lock};
 
 /// The import of one file: all its [`rows`](Self::rows) are checked; then come [`begin`](Self::begin), all its rows
@@ -20,16 +21,26 @@ pub struct Import {
 }
 
 /// What the check has seen of the rows.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 struct Checked {
     fingerprint: u64,
     has_java_keys: bool,
+    /// The hashes of the modules that the file defines.
+    defined: HashSet<u64>,
 }
 
 #[doc(hidden)]
 impl Import {
     /// Answers for each row. [`WAVE`](crate::__private::WAVE) of them keep any store busy.
-    pub async fn rows(&self, rows: Vec<Row>, pass: Pass) -> Result<Vec<Result<Raised>>> {
+    pub async fn rows(&self, mut rows: Vec<Row>, pass: Pass) -> Result<Vec<Result<Raised>>> {
+        for row in &mut rows {
+            let (Row::Copy(key, record), mut checked) = (row, lock(&self.checked)) else { continue };
+            if key.kind() == Kind::Rule && RuleRecord::read(record.clone()).version > 0 {
+                checked.defined.insert(hash(key.name()));
+            } else if key.kind() == Kind::Serial && !checked.defined.contains(&hash(key.name())) {
+                mark_undefined(record);
+            }
+        }
         let answers = self.sequence.import_rows(rows.clone(), self.margin, pass).await?;
         let (mut checked, mut file) = (lock(&self.checked), lock(&self.file));
         for (row, answer) in rows.iter().zip(&answers) {
@@ -49,7 +60,7 @@ impl Import {
 
     /// `exports` are those that the file is made of, if any. `pass` is the one that follows.
     pub async fn begin(&self, exports: &[Exported], pass: Pass) -> Result<()> {
-        let Checked { fingerprint, has_java_keys } = *lock(&self.checked);
+        let Checked { fingerprint, has_java_keys, .. } = *lock(&self.checked);
         let has_every_period = !has_java_keys && exports.iter().all(|export| export.has_every_period);
         let exported = exports.iter().map(|export| export.time).max().map(|time| Exported { time, has_every_period });
         let begin = self.sequence.operator()?.clone().begin_import(File::new(fingerprint as u32, exported, pass));

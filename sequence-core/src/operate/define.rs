@@ -138,6 +138,11 @@ impl Operator {
             let highs = self.step(try_join_all(keys.iter().map(|key| store.close_counter(key)))).await?;
             floor = highs.into_iter().fold(floor, i64::max);
         }
+        // Another call may have finished this change, and a later one have closed those counters for good.
+        let recorded = self.step(rule::read(store, name)).await?;
+        if recorded.is_none_or(|it| !it.changing || it.version != versions.newest().version) {
+            return Ok(floor);
+        }
         let open_again = async |key: &Key| match CounterRecord::read(store.get(key).await?.as_ref()) {
             CounterRecord::Closed { high } => store.raise(key, high.max(floor)).await.map(drop),
             _ => Ok(()),

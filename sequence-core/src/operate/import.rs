@@ -15,12 +15,13 @@ use jiff::civil::DateTime;
 
 use super::Operator;
 use super::lift::Lift;
+use super::plan::days_of;
 use super::raise::{Before, Held, check_limit, reach_of_raise, warn_of_gap};
 use super::transfer;
 use super::waves::next_size;
 use crate::engine::{Follows, Order, start_of};
 use crate::error::error;
-use crate::format::{Calendar, Extent, Period, Spec, Versions};
+use crate::format::{Calendar, DAYS, Extent, Period, Reach, Spec, Versions};
 use crate::input::{check_name, check_number};
 use crate::store::{CounterRecord, Key, Kind, Record, RuleRecord, definition, rule};
 use crate::{Error, ErrorKind, Raised, Reset, Result, Target};
@@ -291,8 +292,9 @@ impl Operator {
         let (kind, name) = (key.kind(), key.name());
         check_name("name", name).map_err(Field::Name.blame())?;
         transfer::check_known(key, record)?;
+        let today = self.now_shown(self.engine.spec_for_reading(name))?.date();
         if !kind.is_counter() || record.owner < 0 {
-            return Ok(Step::Merge(key.clone(), record.clone()));
+            return Ok(Step::Merge(key.clone(), transfer::with_margin(key, record, margin, today)));
         }
         let may_be_series = kind == Kind::Serial && !self.engine.opener().configured.contains(name);
         let spec = self.engine.spec_for_reading(name);
@@ -303,7 +305,13 @@ impl Operator {
         let recorded = rules.get(name).and_then(|recorded| recorded.as_ref().ok()?.as_ref());
         let extent = if may_be_series { Extent::UNKNOWN } else { by_settings };
         let lift = Lift { issued_elsewhere: record.high, ..Lift::new(key.clone(), record.high, extent) };
-        Ok(Step::Lift(lift.under(spec, recorded).with_margin(margin, by_settings.first)))
+        let lift = lift.under(spec, recorded).with_margin(margin, by_settings.first);
+        let may_be_defined = self.engine.follower.has_definitions() && transfer::is_undefined(record);
+        let printed_elsewhere = (may_be_defined && kind == Kind::Serial).then(|| {
+            let days = days_of(key).unwrap_or(DAYS.start..today.saturating_add(1.day()));
+            Reach { from: days.start, until: days.end, highest: lift.number }
+        });
+        Ok(Step::Lift(Lift { printed_elsewhere, ..lift }))
     }
 
     /// The period that a row means, and the number that a change of rule keeps it above.
@@ -363,8 +371,12 @@ impl Operator {
 
     async fn run_lift(&self, lift: &Lift, held: &Held, pass: Pass) -> Result<Raised> {
         let before = self.step(self.before(&lift.key)).await?;
+        let now = self.engine.clock.now_millis();
+        if let Some(printed) = lift.printed_elsewhere.filter(|_| pass == Pass::Write && before.last < Some(lift.number))
+        {
+            self.step(transfer::take_in(self.engine.store(), lift.key.name(), printed, now)).await?;
+        }
         if pass == Pass::Write && matches!(before.state, CounterRecord::Closed { .. }) {
-            let now = self.engine.clock.now_millis();
             self.step(transfer::stay_above_closed(self.engine.store(), lift.key.name(), lift.number, now)).await?;
         }
         check_may_unblock(lift, before)?;

@@ -18,11 +18,23 @@ pub(super) struct Lift {
     pub(super) is_decimal: bool,
     /// For a defined module: its version, and how far this takes that.
     pub(super) reach: Option<(u32, Reach)>,
+    /// For a defined module: what a store without the definition may have printed from this counter.
+    pub(super) printed_elsewhere: Option<Reach>,
 }
 
 impl Lift {
     pub(super) fn new(key: Key, number: i64, extent: Extent) -> Self {
-        Self { key, number, extent, issued_elsewhere: -1, margin: 0, is_gapless: false, is_decimal: true, reach: None }
+        Self {
+            key,
+            number,
+            extent,
+            issued_elsewhere: -1,
+            margin: 0,
+            is_gapless: false,
+            is_decimal: true,
+            reach: None,
+            printed_elsewhere: None,
+        }
     }
 
     /// With what a module's settings, and the store's record of its rule, say of it.

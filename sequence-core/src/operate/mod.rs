@@ -35,7 +35,7 @@ use std::sync::atomic::AtomicBool;
 pub use self::change::{Change, Defined, Definition, Definitions};
 pub use self::import::{Field, Pass, Row};
 pub use self::raised::Raised;
-pub(crate) use self::transfer::is_from_java;
+pub(crate) use self::transfer::{is_from_java, mark_undefined};
 use self::waves::WaveSizes;
 pub use self::whole_file::{Aftermath, Exported};
 pub(crate) use self::whole_file::{File, hash};

@@ -10,8 +10,7 @@ use super::raise::{check_limit, reach_of_raise};
 use super::{Change, Operator};
 use crate::engine::{Follows, Order, today};
 use crate::error::error;
-use crate::format::{DAYS, History, Overlap, Period, Reach, Spec, Version, Versions};
-use crate::store::definition::note_of;
+use crate::format::{Cut, DAYS, History, Overlap, Period, Reach, Spec, Version, Versions};
 use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Pages, RuleRecord};
 use crate::{Error, Reset, Result, Rules, Target, deadline, tuning};
 
@@ -26,6 +25,17 @@ pub(super) struct Planned {
     pub(super) versions: Versions,
     /// The last number that the module has given in the present period.
     pub(super) stood: Option<i64>,
+}
+
+/// What a cut's floor does to the count.
+enum Jump {
+    To(i64),
+    /// With the cause.
+    Unknown(String),
+}
+
+fn cannot_change(name: &str, why: String) -> Error {
+    error!(InvalidInput, "the reset of module {name:?} can't change so: {why}")
 }
 
 impl Operator {
@@ -62,26 +72,44 @@ impl Operator {
                  this one; start a new module with different text"
             ));
         }
-        let (mut versions, mut stood) = (specs.versions(history)?, None);
+        let (mut versions, mut stood, mut carried) = (specs.versions(history)?, None, None);
         if let Some(before) = &before {
             let days = [today(before.newest(), now)?, today(&spec, now)?];
             let today = days[0].min(days[1])..days[0].max(days[1]).saturating_add(1.day());
-            let (module, days) = (name.to_owned(), today.clone());
-            let checked = tokio::task::spawn_blocking(move || keep_clear(&module, versions, days));
-            versions =
+            let (module, days, earlier) = (name.to_owned(), today.clone(), before.clone());
+            let checked = tokio::task::spawn_blocking(move || keep_clear(&module, &earlier, versions, days));
+            let without_floor;
+            (versions, without_floor) =
                 checked.await.map_err(|cause| error!(Unexpected, "the check of the format failed: {cause}"))??;
             stood = self.stands_at(name, Follows::Definition(before), change).await?;
-            self.raise_floor(name, &mut versions, today, stood.max(change.continue_after), may_forget).await?;
+            let goes_on_after = stood.max(change.continue_after);
+            match (self.raise_floor(name, &mut versions, today, goes_on_after, may_forget).await?, without_floor) {
+                (None, _) => {}
+                (Some(_), Some(cut)) => (versions.history.newest_mut().cut, carried) = (Some(cut), stood),
+                (Some(Jump::Unknown(why)), None) => return Err(cannot_change(name, why)),
+                (Some(Jump::To(next)), None) if spec.gapless => {
+                    let why = format!(
+                        "it is gapless, and a period would have to jump to {next} to repeat nothing; change the text \
+                         of its format too, or wait until its period has ended"
+                    );
+                    return Err(cannot_change(name, why));
+                }
+                (Some(Jump::To(_)), None) => {}
+            }
         }
         let mut versions = specs.versions(versions.history)?;
         let aim = self.aim(&Order::of(Kind::Serial, name, 1), Follows::Definition(&versions))?;
+        let aim_period = aim.id.period.to_string();
         if let Some(number) = change.continue_after {
             check_limit(&Target::serial(name), aim.spec.extent(true), number)?;
-            let (reach, raise) = (reach_of_raise(&aim, &versions, number), (aim.id.period.to_string(), number));
+            let (reach, raise) = (reach_of_raise(&aim, &versions, number), (aim_period.clone(), number));
             let newest = versions.history.newest_mut();
             (newest.reach, newest.raise) = (reach, Some(raise));
         }
         let newest = versions.history.newest_mut();
+        if carried > change.continue_after {
+            newest.raise = carried.map(|number| (aim_period, number));
+        }
         // Processes that follow their settings have no reach, so they must be told before the definition draws.
         let must_wait = newest.cut.is_some() || newest.raise.is_some() || version == 1 && before.is_some();
         Ok(Planned { record: record(&versions.history, must_wait), versions, stood })
@@ -107,6 +135,7 @@ impl Operator {
     }
 
     /// Gives a new cut the floor that the counters to be closed have reached so far. `stood` is where the count stands.
+    /// Answers whether that floor makes it jump.
     async fn raise_floor(
         &self,
         name: &str,
@@ -114,35 +143,30 @@ impl Operator {
         today: Range<Date>,
         stood: Option<i64>,
         may_forget: bool,
-    ) -> Result<()> {
+    ) -> Result<Option<Jump>> {
         let (keys, spec) = (keys_to_close(name, versions), versions.newest().clone());
-        let Some(cut) = &mut versions.history.newest_mut().cut else { return Ok(()) };
-        let refuse = |why: String| error!(InvalidInput, "the reset of module {name:?} can't change so: {why}");
+        let Some(cut) = &mut versions.history.newest_mut().cut else { return Ok(None) };
         if keys.len() > MAX_CLOSED {
-            return Err(refuse(format!(
-                "it has printed dates more than {MAX_CLOSED} periods ahead; start a new module"
-            )));
+            return Err(cannot_change(
+                name,
+                format!("it has printed dates more than {MAX_CLOSED} periods ahead; start a new module"),
+            ));
         }
         for keys in keys.chunks(tuning::FULL_REQUEST) {
             let lasts = self.step(try_join_all(keys.iter().map(|key| self.last_given(key, false)))).await?;
             for (key, last) in keys.iter().zip(lasts) {
                 if may_forget && last < 0 && days_of(key).is_some_and(|days| days.end <= today.start) {
                     let period = key.period();
-                    return Err(refuse(format!("the store no longer knows how far {period} got; change the text too")));
+                    let why = format!("the store no longer knows how far {period} got; change the text too");
+                    return Ok(Some(Jump::Unknown(why)));
                 }
                 cut.floor = cut.floor.max(last);
             }
         }
         let goes_on_after = stood.unwrap_or(-1).max(spec.start.unwrap_or(1) - 1);
         let floors_later_periods = cut.until > spec.days_of_period(today.start).end;
-        if spec.gapless && (cut.floor > goes_on_after || floors_later_periods && cut.floor >= spec.start.unwrap_or(1)) {
-            let next = cut.floor + 1;
-            return Err(refuse(format!(
-                "it is gapless, and a period would have to jump to {next} to repeat nothing; change the text of its \
-                 format too, or wait until its period has ended"
-            )));
-        }
-        Ok(())
+        let jumps = cut.floor > goes_on_after || floors_later_periods && cut.floor >= spec.start.unwrap_or(1);
+        Ok(jumps.then_some(Jump::To(cut.floor.saturating_add(1))))
     }
 
     /// Adds what a module has printed without a definition. Answers whether `Gapless` has drawn from it.
@@ -167,27 +191,9 @@ impl Operator {
         }
         let recorded = &recorded.cloned().unwrap_or_else(|| own.rule.first_record());
         *history = recorded.history(name)?;
-        if history.0.is_empty() {
-            let is_series = recorded.series.is_some() && !self.engine.opener().configured.contains(name);
-            let guesses = if is_series { [new, &**own] } else { [&**own, new] };
-            let spec = guesses.into_iter().find(|spec| spec.rule.code == recorded.code).ok_or_else(|| {
-                error!(
-                    InvalidInput,
-                    "module {name:?} counts under `{}`, and the store has no note of its format; define it first with \
-                     the rules that it has now, and then change them",
-                    recorded.label
-                )
-            })?;
-            history.0.push(note_of(spec));
-        }
-        let time_zone = new.rules.time_zone.clone();
-        let old = self.engine.specs.alone(&Rules { time_zone, ..history.newest_mut().rules.clone() })?;
-        if old.rule.code != recorded.code {
-            return Err(error!(
-                Config,
-                "module {name:?} was scrambled with another sequence.scramble_key; restore that"
-            ));
-        }
+        let in_use = self.take_format_in_use(history, name, new, recorded)?;
+        let old = self.engine.specs.alone(&Rules { time_zone: new.rules.time_zone.clone(), ..in_use.rules.clone() })?;
+        history.0.push(Version { cut: recorded.cut_left_by_raise(), ..in_use });
 
         let (mut counters, mut pages) = (Vec::new(), Pages::of(store, name, self.engine.timeout()));
         while let Some(entries) = pages.next().await? {
@@ -211,9 +217,48 @@ impl Operator {
         }
         let from = if is_listed && !may_forget { days.start } else { DAYS.start };
         let reach = Reach { from, until: days.end.min(DAYS.end), ..Reach::of(today, highest.saturating_mul(10)) };
-        history.0.iter_mut().for_each(|noted| noted.reach = Some(reach));
-        history.0[0].cut = recorded.cut_left_by_raise();
+        let before_raise = Reach { from, until: recorded.overlaps_until_day(), highest: recorded.floor };
+        for noted in &mut history.0 {
+            let has_these_periods = self.engine.specs.alone(&noted.rules)?.has_periods_of(&old);
+            noted.reach = Some(if has_these_periods { reach } else { before_raise });
+        }
         Ok(counters.iter().any(|(_, record)| CounterRecord::is_gapless(record)))
+    }
+
+    /// Takes from the `notes` the one with which the module prints now. It goes on with the days that a cut leaves it.
+    fn take_format_in_use(
+        &self,
+        notes: &mut History,
+        name: &str,
+        new: &Spec,
+        recorded: &RuleRecord,
+    ) -> Result<Version> {
+        let (own, fits) = (&**self.engine.spec_for_reading(name), |spec: &Spec| spec.rule.code == recorded.code);
+        let is_series = recorded.series.is_some() && !self.engine.opener().configured.contains(name);
+        let place_of_own = notes.0.iter().position(|noted| noted.rules.printing() == own.rules.printing());
+        if let Some(place) = place_of_own.filter(|_| fits(own) && !is_series) {
+            return Ok(Version { rules: own.rules.clone(), ..notes.0.remove(place) });
+        }
+        if let Some(place) =
+            notes.0.iter().rposition(|noted| self.engine.specs.alone(&noted.rules).is_ok_and(|it| fits(&it)))
+        {
+            return Ok(notes.0.remove(place));
+        }
+        if notes.0.last().is_some_and(|noted| noted.rules.scramble == Some(true)) {
+            return Err(error!(
+                Config,
+                "module {name:?} was scrambled with another sequence.scramble_key; restore that"
+            ));
+        }
+        let guess = (if is_series { [new, own] } else { [own, new] }).into_iter().find(|spec| fits(spec));
+        guess.map(|spec| Version::new(0, spec.rules.clone())).ok_or_else(|| {
+            error!(
+                InvalidInput,
+                "module {name:?} counts under `{}`, and the store has no note of its format; define it first with the \
+                 rules that it has now, and then change them",
+                recorded.label
+            )
+        })
     }
 }
 
@@ -223,7 +268,13 @@ fn today_soon(spec: &Spec, now: i64) -> Result<Date> {
 }
 
 /// Checks the newest version against those before it. If its periods are new, it gets the first cut that is safe.
-fn keep_clear(name: &str, mut versions: Versions, today: Range<Date>) -> Result<Versions> {
+/// Where its text is so new that it needs no floor, the same cut without one is answered too.
+fn keep_clear(
+    name: &str,
+    before: &Versions,
+    mut versions: Versions,
+    today: Range<Date>,
+) -> Result<(Versions, Option<Cut>)> {
     let (old, new) = (&versions.specs[versions.specs.len() - 2], versions.newest());
     let has_printed = versions.history.0.iter().any(|version| version.reach.is_some());
     // With its key forgotten, a later version could not be told from it.
@@ -238,8 +289,17 @@ fn keep_clear(name: &str, mut versions: Versions, today: Range<Date>) -> Result<
     let mut refusal = None;
     for cut in cuts {
         versions.history.newest_mut().cut = cut;
-        match versions.overlap(name, DAYS.start, -1) {
-            Overlap::No => return Ok(versions),
+        // Each change of a definition was checked for all days, and a change of settings was not.
+        let kept =
+            cut.filter(|_| before.newest().version == 0).map(|cut| before.overlap(name, DAYS.start..cut.since, -1));
+        match kept.filter(|kept| *kept != Overlap::No).unwrap_or_else(|| versions.overlap(name, DAYS, -1)) {
+            Overlap::No => {
+                let mut without_floor = versions.clone();
+                without_floor.history.newest_mut().cut = cut
+                    .map(|cut| Cut { until: versions.newest().days_of_period(cut.from).start.max(DAYS.start), ..cut });
+                let is_clear = cut.is_some() && without_floor.overlap(name, DAYS, -1) == Overlap::No;
+                return Ok((versions, is_clear.then(|| without_floor.history.last_cut())));
+            }
             Overlap::Yes(serial) => refusal = Some(serial),
             Overlap::CantTell => {}
         }
@@ -256,7 +316,7 @@ fn could_repeat(name: &str, spec: &Spec, serial: Option<String>) -> Error {
     error!(
         InvalidInput,
         "with these rules, the format {format:?} {fault}; give the format text that no earlier one has, such as \
-         another letter at its start"
+         another letter at its start, or after a {{prefix}} format, at its end"
     )
 }
 
@@ -290,7 +350,7 @@ fn keys_of(name: &str, spec: &Spec, days: Range<Date>) -> Vec<Key> {
 }
 
 /// `None` if the counter's period never ends.
-fn days_of(key: &Key) -> Option<Range<Date>> {
+pub(super) fn days_of(key: &Key) -> Option<Range<Date>> {
     let (start, end) = Period::parse(key.period())?.bounds()?;
     Some(start.date()..end.date().max(start.date().saturating_add(1.day())))
 }

@@ -103,7 +103,8 @@ impl RuleChange<'_> {
             until += 366 * DAY;
         }
         let overlaps_until = until.max(recorded.overlaps_until);
-        Ok(RuleRecord { overlaps_until, floor, gapless: recorded.gapless, ..self.to.rule.first_record() })
+        let (gapless, history) = (recorded.gapless, recorded.history.clone());
+        Ok(RuleRecord { overlaps_until, floor, gapless, history, ..self.to.rule.first_record() })
     }
 
     /// The module's counters that the store can list, and the current one.

@@ -13,10 +13,12 @@
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
+use jiff::ToSpan;
+use jiff::civil::Date;
 
 use super::Operator;
 use crate::error::error;
-use crate::format::{Calendar, History};
+use crate::format::{Calendar, History, Reach};
 use crate::input::check_text;
 use crate::report::Query;
 use crate::store::definition::{self, CONFLICT};
@@ -26,6 +28,8 @@ use crate::{Error, Raised, Result, Store, tuning};
 
 /// The label of an exported counter that was a key of the Java starter.
 const JAVA: &str = "java";
+/// The label that an import gives a counter whose module has no definition in the file.
+const UNDEFINED: &str = "undefined";
 
 impl Operator {
     pub(crate) async fn export(self: Arc<Self>, cursor: Option<String>) -> Result<Page> {
@@ -76,6 +80,55 @@ impl Operator {
 
 pub(crate) fn is_from_java(record: &Record) -> bool {
     record.owner == 0 && record.label == JAVA
+}
+
+pub(crate) fn mark_undefined(record: &mut Record) {
+    if record.owner == 0 && record.label.is_empty() {
+        record.label = UNDEFINED.into();
+    }
+}
+
+/// Whether the counter's store has recorded no reach for it.
+pub(super) fn is_undefined(record: &Record) -> bool {
+    is_from_java(record) || record.owner == 0 && record.label == UNDEFINED
+}
+
+/// A defined module's rule, with room for the numbers that `margin` stands for.
+pub(super) fn with_margin(key: &Key, record: &Record, margin: i64, today: Date) -> Record {
+    let recorded = RuleRecord::read(record.clone());
+    match recorded.history(key.name()) {
+        Ok(mut history) if key.kind() == Kind::Rule && recorded.version > 0 && margin > 0 => {
+            history.add_margin(margin, today);
+            RuleRecord { history: history.text(), ..recorded }.record()
+        }
+        _ => record.clone(),
+    }
+}
+
+/// Has a defined module allow for what a store without the definition has `printed`. If it can't, it is stopped.
+pub(super) async fn take_in(store: &dyn Store, module: &str, printed: Reach, now_millis: i64) -> Result<()> {
+    while let Some(old) = rule::read(store, module).await?.filter(|recorded| recorded.version > 0) {
+        let mut history = old.history(module)?;
+        let is_taken = history.take_in(printed);
+        let new =
+            RuleRecord { history: [if is_taken { "" } else { CONFLICT }, &history.text()].concat(), ..old.clone() };
+        if new == old || rule::swap(store, module, &old, &new).await? {
+            return if is_taken {
+                Ok(())
+            } else {
+                definition::announce(store, now_millis).await.and(Err(parted(module)))
+            };
+        }
+    }
+    Ok(())
+}
+
+fn parted(module: &str) -> Error {
+    error!(
+        Config,
+        "rule {module:?} has gone on under other rules in this store than in the file, and the two could print the \
+         same serial; the module gives no serial here, so import into an empty namespace, or start a new module"
+    )
 }
 
 pub(super) fn not_decimal(module: &str) -> String {
@@ -153,19 +206,20 @@ fn joined_definitions(key: &Key, ours: RuleRecord, theirs: RuleRecord) -> (Recor
     let histories = earlier.history(key.name()).ok().zip(later.history(key.name()).ok());
     let is_known =
         |(earlier_history, _): &(History, History)| !earlier_history.0.is_empty() || earlier.code == later.code;
-    match histories.filter(is_known).and_then(|(earlier, later)| later.joined(&earlier)) {
+    let mut joined = histories.filter(is_known).and_then(|(earlier, later)| later.joined(&earlier));
+    // Without a definition, a counter that never resets notes the days to come that it has printed.
+    if earlier.version == 0 && earlier.overlaps_until > 0 {
+        let last_day = earlier.overlaps_until_day().saturating_sub(1.day());
+        joined.take_if(|history| !history.take_in(Reach { highest: 0, ..Reach::of(last_day, 0) }));
+    }
+    match joined {
         Some(history) => {
             let gapless = ours.gapless || theirs.gapless;
             (RuleRecord { history: history.text(), gapless, ..later.clone() }.record(), None)
         }
         None => {
             let history = [CONFLICT, ours.history.trim_start_matches(CONFLICT)].concat();
-            let refusal = error!(
-                Config,
-                "{key} has gone on under other rules in this store than in the file, and the two could print the same \
-                 serial; the module gives no serial here, so import into an empty namespace, or start a new module"
-            );
-            (RuleRecord { history, version: later.version, ..ours }.record(), Some(refusal))
+            (RuleRecord { history, version: later.version, ..ours }.record(), Some(parted(key.name())))
         }
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! With a definition, it is the module's rules. Without, it is a note of the formats that processes have printed with.
 
+use std::ops::Range;
+
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 
 use crate::error::error;
-use crate::format::{Cut, DAYS, History, Overlap, Reach, Rules, Spec, Specs, Version, Versions};
+use crate::format::{Cut, DAYS, History, Overlap, Period, Reach, Rules, Spec, Specs, Version, Versions};
 use crate::store::{Key, Kind, Record, RuleRecord};
 use crate::{Error, Result, Store};
 
@@ -43,8 +45,7 @@ impl RuleRecord {
 
     /// This record, with the newest version's reach widened to hold `draws`.
     pub(crate) fn reaching(&self, versions: &mut Versions, draws: Reach) -> RuleRecord {
-        let newest = versions.history.newest_mut();
-        newest.reach = Some(newest.reach.map_or(draws, |reach| reach.with(draws)));
+        versions.history.widen(draws);
         RuleRecord { history: versions.history.text(), ..self.clone() }
     }
 
@@ -65,33 +66,57 @@ impl RuleRecord {
     ) -> Result<RuleRecord> {
         let mut history = self.history(module)?;
         let first = Reach { from: today, until: today.saturating_add(1.day()), highest: spec.start.unwrap_or(1) };
-        if let Some(Version { reach: Some(reach), .. }) = history.0.last_mut() {
-            *reach = reach.with(Reach { highest: high, ..first });
+        if history.0.last().is_some_and(|last| specs.alone(&last.rules).is_ok_and(|last| last.has_periods_of(spec))) {
+            history.widen(Reach { highest: high, ..first });
         }
-        history.0.push(Version { reach: Some(first), ..note_of(spec) });
-        if history.0.len() > 1 {
-            // A counter that never starts again gives no low number again.
-            let above = if spec.days_of_period(today) == DAYS { high } else { -1 };
-            let overlap =
-                specs.versions(history.clone()).map_or(Overlap::CantTell, |it| it.overlap(module, today, above));
-            let format = spec.rules.format.as_deref().unwrap_or_default();
-            if let Overlap::Yes(serial) = overlap {
-                return Err(error!(
-                    Config,
-                    "under the format {format:?}, module {module:?} would print {serial:?}, as an earlier format has; \
-                     restore the settings, or give the new format text of its own"
-                ));
-            }
-            if overlap == Overlap::CantTell {
-                let noted = history.newest_mut();
-                noted.in_doubt = true;
-                tracing::warn!("{}; {TO_END_THE_DOUBT}", in_doubt(module, noted));
-            }
+        // A counter that never starts again gives no low number again.
+        let above = if spec.days_of_period(today) == DAYS { high } else { -1 };
+        // Where a change of rule has kept the text, its floor keeps the serials apart.
+        let mut others = history.clone();
+        others.0.retain(|noted| self.floor < 0 || noted.rules.format != spec.rules.format);
+        let is_clear = self.keeps_clear(module, others, spec, specs, today..DAYS.end, above)?;
+        history.0.push(Version { reach: Some(first), in_doubt: !is_clear, ..note_of(spec) });
+        if !is_clear {
+            tracing::warn!("{}; {TO_END_THE_DOUBT}", in_doubt(module, history.newest_mut()));
         }
         while history.0.len() > 1 && history.text().len() > MAX_NOTES {
             history.0.remove(0);
         }
         Ok(RuleRecord { history: history.text(), ..self.clone() })
+    }
+
+    /// Refuses a period in which a noted format would print a serial of another: one in the past, or one that comes
+    /// after the settings have gone back to that format.
+    pub(crate) fn check_period(&self, module: &str, spec: &Spec, specs: &Specs, period: Period) -> Result<()> {
+        let Some(days) = period.bounds().map(|(start, _)| spec.days_of_period(start.date())) else { return Ok(()) };
+        let mut others = self.history(module)?;
+        others.0.retain(|noted| noted.rules.printing() != spec.rules.printing());
+        self.keeps_clear(module, others, spec, specs, days.start.max(DAYS.start)..days.end.min(DAYS.end), -1).map(drop)
+    }
+
+    /// Whether `spec` is shown to print no serial of the `notes` on these days. It is an error if it is shown to.
+    fn keeps_clear(
+        &self,
+        module: &str,
+        mut notes: History,
+        spec: &Spec,
+        specs: &Specs,
+        days: Range<Date>,
+        above: i64,
+    ) -> Result<bool> {
+        if notes.0.is_empty() {
+            return Ok(true);
+        }
+        notes.0.push(Version { cut: self.cut_left_by_raise(), ..note_of(spec) });
+        match specs.versions(notes).map_or(Overlap::CantTell, |it| it.overlap(module, days, above)) {
+            Overlap::Yes(serial) => Err(error!(
+                Config,
+                "under the format {:?}, module {module:?} would print {serial:?}, as an earlier format has; restore \
+                 the settings, or give the new format text of its own",
+                spec.rules.format.as_deref().unwrap_or_default()
+            )),
+            overlap => Ok(overlap == Overlap::No),
+        }
     }
 
     /// The floor that a change of rule has left, if any.

@@ -102,15 +102,20 @@ impl Rule {
 
     /// Records that a serial will show a day still to come. A counter that never resets has no
     /// period to say so, and a later rule would count that day from the start.
-    pub(crate) async fn cover_day(&self, store: &dyn Store, module: &str, at: DateTime) -> Result<()> {
-        while let Some(old) = read(store, module).await?.filter(|old| self.is(old)) {
+    ///
+    /// If the module has another rule by now, or a definition, this answers its record.
+    pub(crate) async fn cover_day(&self, store: &dyn Store, module: &str, at: DateTime) -> Result<Option<RuleRecord>> {
+        while let Some(old) = read(store, module).await? {
+            if !self.is(&old) {
+                return Ok(Some(old));
+            }
             // A record that covers the day already is written again, which confirms it.
             if swap(store, module, &old, old.covering(at).as_ref().unwrap_or(&old)).await? {
                 break;
             }
             tokio::task::yield_now().await;
         }
-        Ok(())
+        Ok(None)
     }
 }
 

@@ -17,6 +17,7 @@ mod memory;
 mod metrics;
 mod mistakes;
 mod moving;
+mod past;
 mod prefetch;
 mod printing;
 mod raising;

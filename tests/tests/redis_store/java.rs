@@ -237,6 +237,8 @@ async fn a_name_from_a_stranger_is_refused_rather_than_adopted_or_restarted() {
             redis.run(&["SET", key, "731905"]);
         }
         let (kind, way_out) = (ErrorKind::InvalidInput, "a section under sequence.modules");
+        // A definition is no section: a stranger may have made it.
+        sequence.define("tickets", sequence_core::Rules::new().max(999_999)).await.unwrap();
         let errors = [
             refused(sequence.next_value("otp:alice").await, kind, way_out),
             refused(sequence.daily_next_value("tickets").await, kind, way_out),

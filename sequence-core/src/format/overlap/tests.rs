@@ -127,3 +127,14 @@ fn no_answer_is_wrong() {
     println!("no: {no}, yes: {yes}, can't tell: {cant_tell}");
     assert!(yes * 30 > no && cant_tell * 20 < no + yes, "no: {no}, yes: {yes}, can't tell: {cant_tell}");
 }
+
+#[test]
+fn two_hours_of_one_day_are_two_counters() {
+    let specs = Specs::compile(Some("UTC"), None, &Rules::new(), &Default::default(), &|_| Ok(())).unwrap();
+    let hourly = |format| specs.alone(&Rules::new().format(format).reset(Reset::Hourly)).unwrap();
+    let (old, new) = (hourly("{date:%y%j%H}-10-{seq:2}"), hourly("{date:%y%j}11-{date:%H}-{seq:2}"));
+    let draws = |spec| Draws { module: "m", spec, days: date(2011, 1, 10)..date(2011, 1, 11), numbers: 1..=9 };
+    assert_eq!(overlap(&draws(&old), &draws(&old), Counters::Shared), Overlap::No);
+    // One prints 1101011-10-01 at eleven, and the other at ten.
+    assert_ne!(overlap(&draws(&old), &draws(&new), Counters::Shared), Overlap::No);
+}
