@@ -1,6 +1,7 @@
 //! Runs sequence and its peers in turns, on servers that it starts, and prints Markdown.
 
 mod chart;
+mod database;
 mod load;
 mod open;
 mod probe;

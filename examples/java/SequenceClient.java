@@ -9,15 +9,20 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * A client of {@code sequence serve} on the JDK alone, 11 or later. Share one between threads.
  *
- * <p>A call that fails may leave a gap, and is safe to make again.
+ * <p>A call that fails may leave a gap, and is safe to make again. A call with a request id always gets the
+ * same answer, so it is tried again for a minute before it fails.
  */
 public final class SequenceClient {
     /** Longer than the server's own timeout, so that its account of a failure comes first. */
     private static final Duration TIMEOUT = Duration.ofSeconds(30);
+    /** How long a call with a request id is tried again. */
+    private static final Duration RETRY = Duration.ofSeconds(60);
 
     private final HttpClient http =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(TIMEOUT).build();
@@ -55,27 +60,85 @@ public final class SequenceClient {
         return generateMany(module, prefix, 1).get(0);
     }
 
+    /** The serial of this request. The first call draws it, and every later one gets the same. */
+    public String generateOnce(String module, String prefix, String requestId) {
+        return generateManyOnce(module, prefix, 1, requestId).get(0);
+    }
+
     /** Up to 1,000 serials. */
     public List<String> generateMany(String module, String prefix, int count) {
-        String body = "{\"module\":" + quoted(module) + ",\"prefix\":" + quoted(prefix) + ",\"count\":" + count + "}";
-        return draw("serials", body, count);
+        return draw("serials", serialFields(module, prefix, count), count, null);
+    }
+
+    /** Up to 100,000 serials, the same for each call with this request id. */
+    public List<String> generateManyOnce(String module, String prefix, int count, String requestId) {
+        return draw("serials", serialFields(module, prefix, count), count, Objects.requireNonNull(requestId));
     }
 
     /** The key's next number. */
     public long nextValue(String key) {
-        return Long.parseLong(draw("values", "{\"key\":" + quoted(key) + "}", 1).get(0));
+        return Long.parseLong(draw("values", "\"key\":" + quoted(key), 1, null).get(0));
+    }
+
+    /** The key's number for this request. */
+    public long nextValueOnce(String key, String requestId) {
+        return Long.parseLong(draw("values", "\"key\":" + quoted(key), 1, Objects.requireNonNull(requestId)).get(0));
+    }
+
+    /** Records that a serial was drawn and went unused. */
+    public void voidSerial(String module, String serial, String reason) {
+        String fields = "\"module\":" + quoted(module) + ",\"serial\":" + quoted(serial) + ",\"reason\":" + quoted(reason);
+        stringsIn(postUntilAnswered("/v1/voids", "{" + fields + "}"));
+    }
+
+    private static String serialFields(String module, String prefix, int count) {
+        return "\"module\":" + quoted(module) + ",\"prefix\":" + quoted(prefix) + ",\"count\":" + count;
     }
 
     /** The route {@code /v1/<what>} answers {@code {"<what>": [count strings]}}. */
-    private List<String> draw(String what, String body, int count) {
-        HttpResponse<String> response = post("/v1/" + what, body);
+    private List<String> draw(String what, String fields, int count, String requestId) {
+        List<String> strings = stringsIn(requestId == null
+                ? post("/v1/" + what, "{" + fields + "}")
+                : postUntilAnswered("/v1/" + what, "{" + fields + ",\"request_id\":" + quoted(requestId) + "}"));
+        if (strings.size() != count + 1 || !strings.get(0).equals(what)) {
+            throw new SequenceException(200, "Http", "status 200");
+        }
+        return List.copyOf(strings.subList(1, strings.size()));
+    }
+
+    /** The strings of an answer that is no refusal. */
+    private static List<String> stringsIn(HttpResponse<String> response) {
         String type = response.headers().firstValue("Content-Type").orElse("");
         List<String> strings = type.contains("json") ? stringsOf(response.body()) : List.of();
         int status = response.statusCode();
-        if (status == 200 && strings.size() == count + 1 && strings.get(0).equals(what)) {
-            return List.copyOf(strings.subList(1, strings.size()));
+        if (status == 200 && !strings.isEmpty()) {
+            return strings;
         }
         throw new SequenceException(status, after("kind", strings, "Http"), after("detail", strings, "status " + status));
+    }
+
+    private HttpResponse<String> postUntilAnswered(String path, String body) {
+        long start = System.nanoTime();
+        for (long pause = 50; ; pause = Math.min(2 * pause, 2000)) {
+            boolean isLast = System.nanoTime() - start > RETRY.toNanos();
+            try {
+                HttpResponse<String> response = post(path, body);
+                if (isLast || !List.of(408, 502, 503, 504).contains(response.statusCode())) {
+                    return response;
+                }
+            } catch (UncheckedIOException noAnswer) {
+                if (isLast) {
+                    throw noAnswer;
+                }
+            }
+            try {
+                // At random, so that clients which failed together don't come back together.
+                Thread.sleep(ThreadLocalRandom.current().nextLong(pause / 2, pause));
+            } catch (InterruptedException cause) {
+                Thread.currentThread().interrupt();
+                throw new IllegalStateException("interrupted while waiting for " + url, cause);
+            }
+        }
     }
 
     private HttpResponse<String> post(String path, String body) {

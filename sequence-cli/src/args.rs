@@ -20,6 +20,9 @@ pub(crate) struct Args {
     /// Also show what the library logs besides warnings
     #[arg(long, short, global = true)]
     pub(crate) verbose: bool,
+    /// Whom the journal names as the caller [default: your login]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) actor: Option<String>,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -68,6 +71,12 @@ pub(crate) enum Command {
     Peek(Peek),
     /// Read a serial back, or say what is wrong with it; needs a server only for a defined module
     Parse(Parse),
+    /// Say what became of a serial: issued, voided, skipped, unrecorded or not_yet
+    Explain(Explain),
+    /// Record in the journal that a serial was drawn and went unused
+    Void(Void),
+    /// Account for every number of a period, from the journal
+    History(History),
     /// Keep a module's rules in the store, or change them while everything runs
     Define(Define),
     /// List the defined modules, or show one with its earlier versions
@@ -124,6 +133,9 @@ pub(crate) struct Generate {
     /// Number documents of this date instead of today's
     #[arg(long, value_name = "YYYY-MM-DD")]
     pub(crate) date: Option<Date>,
+    /// Give the same answer whenever this id is given again; needs sequence.journal
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    pub(crate) request_id: Option<String>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -136,6 +148,9 @@ pub(crate) struct Next {
     /// How many to draw
     #[arg(long, short = 'n', value_name = "N", default_value_t = 1)]
     pub(crate) count: u64,
+    /// Give the same answer whenever this id is given again; needs sequence.journal
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    pub(crate) request_id: Option<String>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -157,6 +172,41 @@ pub(crate) struct Parse {
 }
 
 #[derive(Clone, clap::Args)]
+pub(crate) struct Explain {
+    /// The serial
+    pub(crate) serial: String,
+    /// The module whose serial it is; without this, each one is tried
+    #[arg(long, value_name = "NAME")]
+    pub(crate) module: Option<String>,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Void {
+    /// The module that gave it
+    pub(crate) module: String,
+    /// The serial
+    pub(crate) serial: String,
+    /// Why it went unused
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: String,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct History {
+    /// The module or key
+    pub(crate) name: String,
+    /// The period as `status` shows it, such as 2026-12 [default: the current one]
+    #[arg(long, value_name = "P")]
+    pub(crate) period: Option<String>,
+    /// Which counter of that name, if it has several
+    #[arg(long, value_enum)]
+    pub(crate) kind: Option<Kind>,
+    /// Print CSV, for a spreadsheet
+    #[arg(long, conflicts_with = "json")]
+    pub(crate) csv: bool,
+}
+
+#[derive(Clone, clap::Args)]
 pub(crate) struct Define {
     /// The module
     pub(crate) name: String,
@@ -172,6 +222,9 @@ pub(crate) struct Define {
     /// Show what would come of it, and change nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -215,6 +268,9 @@ pub(crate) struct Raise {
     /// Don't ask about a number that looks like a mistake
     #[arg(long, short)]
     pub(crate) yes: bool,
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
 }
 
 #[derive(Clone, clap::Args)]
@@ -240,6 +296,9 @@ pub(crate) struct Import {
     /// Don't ask about numbers that look like mistakes
     #[arg(long, short)]
     pub(crate) yes: bool,
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

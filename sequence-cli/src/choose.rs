@@ -23,6 +23,8 @@ pub(crate) enum Purpose {
     Raise,
     Import,
     Define,
+    /// Reads the journal, or voids.
+    Account,
     /// Only a store that is named, or is there already.
     Parse,
     Examine,
@@ -43,6 +45,9 @@ pub(crate) struct Choice {
     /// What the user set.
     given: Vec<Setting>,
     filled_in: Vec<&'static str>,
+    /// For the journal's entries.
+    pub(crate) actor: Option<String>,
+    pub(crate) reason: Option<String>,
 }
 
 impl Choice {
@@ -98,6 +103,10 @@ impl Choice {
         Ok(choice)
     }
 
+    pub(crate) fn by(self, actor: Option<String>, reason: Option<String>) -> Self {
+        Self { actor, reason, ..self }
+    }
+
     /// Whether the command, not the user, set `key`.
     pub(crate) fn filled_in(&self, key: &str) -> bool {
         self.filled_in.contains(&key)
@@ -109,7 +118,7 @@ impl Choice {
 
     fn with(mut given: Vec<Setting>, loader: Loader) -> Self {
         given.retain(|setting| setting.origin != Origin::Default && setting.value.is_some());
-        Self { loader, given, filled_in: Vec::new() }
+        Self { loader, given, filled_in: Vec::new(), actor: None, reason: None }
     }
 
     fn fill(mut self, key: &'static str, value: &str) -> Self {

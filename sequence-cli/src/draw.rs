@@ -17,7 +17,10 @@ const LARGEST_BATCH: u64 = 32_000;
 const QUICK: Duration = Duration::from_millis(100);
 
 pub(crate) async fn serials(sequence: &Sequence, what: Generate, out: Output) -> Result<(), Failure> {
-    let Generate { module, prefix, count, date } = what;
+    let Generate { module, prefix, count, date, request_id } = what;
+    if let Some(id) = request_id {
+        return at_once("serials", sequence.generate_many_once(&module, &prefix, &id, date, size(count)).await?, out);
+    }
     let draw = async |count| match date {
         Some(date) => sequence.generate_many_on(&module, &prefix, date, count).await,
         None => sequence.generate_many(&module, &prefix, count).await,
@@ -25,12 +28,41 @@ pub(crate) async fn serials(sequence: &Sequence, what: Generate, out: Output) ->
     stream("serials", count, draw, out).await
 }
 
-pub(crate) async fn values(sequence: &Sequence, Next { key, daily, count }: Next, out: Output) -> Result<(), Failure> {
-    if daily {
-        stream("values", count, async |count| sequence.daily_next_values(&key, count).await, out).await
-    } else {
-        stream("values", count, async |count| sequence.next_values(&key, count).await, out).await
+pub(crate) async fn values(sequence: &Sequence, what: Next, out: Output) -> Result<(), Failure> {
+    let Next { key, daily, count, request_id } = what;
+    match (daily, request_id) {
+        (true, None) => stream("values", count, async |count| sequence.daily_next_values(&key, count).await, out).await,
+        (false, None) => stream("values", count, async |count| sequence.next_values(&key, count).await, out).await,
+        (true, Some(id)) => at_once("values", sequence.daily_next_values_once(&key, &id, size(count)).await?, out),
+        (false, Some(id)) => at_once("values", sequence.next_values_once(&key, &id, size(count)).await?, out),
     }
+}
+
+fn size(count: u64) -> usize {
+    count.try_into().unwrap_or(usize::MAX)
+}
+
+/// A request id stands for one answer, which is never split.
+fn at_once<T: Item>(field: &str, items: Vec<T>, mut out: Output) -> Result<(), Failure> {
+    write_items(field, &items, true, &mut out)?;
+    if out.is_json() {
+        writeln!(out, "]}}")?;
+    }
+    Ok(out.flush()?)
+}
+
+fn write_items<T: Item>(field: &str, items: &[T], are_first: bool, out: &mut Output) -> io::Result<()> {
+    if !out.is_json() {
+        return items.iter().try_for_each(|item| item.line(out));
+    }
+    if are_first {
+        write!(out, "{{\"{field}\":[")?;
+    }
+    for (place, item) in items.iter().enumerate() {
+        out.write_all(if are_first && place == 0 { b"" } else { b"," })?;
+        item.json(out)?;
+    }
+    Ok(())
 }
 
 trait Item {
@@ -87,18 +119,8 @@ async fn stream<T: Item>(
         if started.elapsed() < QUICK {
             size = LARGEST_BATCH.min(size * 2);
         }
-        if out.is_json() && done == 0 {
-            write!(out, "{{\"{field}\":[")?;
-        }
-        for item in &batch {
-            if out.is_json() {
-                out.write_all(if done == 0 { b"" } else { b"," })?;
-                item.json(&mut out)?;
-            } else {
-                item.line(&mut out)?;
-            }
-            done += 1;
-        }
+        write_items(field, &batch, done == 0, &mut out)?;
+        done += batch.len() as u64;
         out.flush()?;
         if done >= total {
             break Ok(());

@@ -17,6 +17,7 @@ mod confirm;
 mod define;
 mod draw;
 mod failure;
+mod journal;
 mod operate;
 mod output;
 mod parse;
@@ -62,7 +63,13 @@ fn main() -> ExitCode {
 
 fn run(args: Args) -> Result<(), Failure> {
     let mut out = Output::new(args.json);
-    let choose = |purpose| Choice::new(&args.sources, purpose);
+    let reason = match &args.command {
+        Command::Define(args::Define { reason, .. })
+        | Command::Raise(args::Raise { reason, .. })
+        | Command::Import(args::Import { reason, .. }) => reason.clone(),
+        _ => None,
+    };
+    let choose = |purpose| Choice::new(&args.sources, purpose).map(|it| it.by(args.actor.clone(), reason.clone()));
     match args.command.clone() {
         Command::Generate(what) => {
             session::run(choose(Purpose::Draw)?, async move |s| draw::serials(s, what, out).await)
@@ -70,6 +77,15 @@ fn run(args: Args) -> Result<(), Failure> {
         Command::Next(what) => session::run(choose(Purpose::Draw)?, async move |s| draw::values(s, what, out).await),
         Command::Peek(what) => session::run(choose(Purpose::Peek)?, async move |s| peek::serial(s, what, out).await),
         Command::Parse(what) => parse::run(&args.sources, what, out),
+        Command::Explain(what) => {
+            session::run(choose(Purpose::Account)?, async move |s| journal::explain(s, what, out).await)
+        }
+        Command::Void(what) => {
+            session::run(choose(Purpose::Account)?, async move |s| journal::void(s, what, out).await)
+        }
+        Command::History(what) => {
+            session::run(choose(Purpose::Account)?, async move |s| journal::history(s, what, out).await)
+        }
         Command::Define(what) => {
             let change = define::change(&what)?;
             session::run(choose(Purpose::Define)?, async move |s| define::run(s, what, change, out).await)

@@ -1,5 +1,6 @@
 //! Results on stdout and notes on stderr. Neither panics when its reader is gone.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Stdout, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,6 +27,14 @@ impl Output {
     pub(crate) fn json(&mut self, document: &serde_json::Value) -> Result<(), Failure> {
         writeln!(self, "{document}")?;
         Ok(self.flush()?)
+    }
+
+    /// Through memory, so that an error of the output keeps its kind.
+    pub(crate) fn csv(&mut self, rows: impl FnOnce(&mut csv::Writer<Vec<u8>>) -> csv::Result<()>) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(Vec::new());
+        rows(&mut csv)?;
+        csv.flush()?;
+        self.write_all(csv.get_ref())
     }
 
     /// Rows in columns. A cell stays on its line, whatever a store or a file put in it.
@@ -71,4 +80,19 @@ pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     text.chars().for_each(|c| if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) });
     shown
+}
+
+/// With an apostrophe in front, if a spreadsheet would run it as a formula.
+pub(crate) fn as_text(name: &str) -> Cow<'_, str> {
+    if is_like_a_formula(name) { format!("'{name}").into() } else { name.into() }
+}
+
+/// Undoes [`as_text`].
+pub(crate) fn from_text(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|name| is_like_a_formula(name)).unwrap_or(cell)
+}
+
+/// Apostrophes of its own don't count, so that every name has one spelling in the file and reads back.
+fn is_like_a_formula(name: &str) -> bool {
+    name.trim_start_matches(|c: char| c == '\'' || c.is_whitespace()).starts_with(['=', '+', '-', '@'])
 }

@@ -24,8 +24,8 @@ pub(crate) fn run(
             number = &mut signal => return Err(Failure::Interrupted(number)),
         };
         // A slow reader blocks the command's thread, but not lease renewals or signals.
-        let (handle, shared) = (Handle::current(), sequence.clone());
-        let mut running = tokio::task::spawn_blocking(move || handle.block_on(command(&shared)));
+        let (handle, shared) = (Handle::current(), signed(&sequence, &choice));
+        let mut running = tokio::task::spawn_blocking(move || handle.block_on(command(&shared?)));
         let outcome = tokio::select! {
             ended = &mut running => ended.unwrap_or_else(|panic| Err(Failure::Failed(panic.to_string()))),
             number = &mut signal => Err(Failure::Interrupted(number)),
@@ -42,6 +42,20 @@ pub(crate) fn run(
     });
     runtime.shutdown_background();
     outcome
+}
+
+/// The handle whose entries in the journal say who ran the command, and why.
+fn signed(sequence: &Sequence, Choice { actor, reason, .. }: &Choice) -> sequence_core::Result<Sequence> {
+    if !sequence.has_journal() {
+        if actor.is_some() || reason.is_some() {
+            note("warning: --actor and --reason are recorded nowhere, since sequence.journal is not set");
+        }
+        return Ok(sequence.clone());
+    }
+    let login = || std::env::var("USER").ok().or_else(|| whoami::username().ok());
+    sequence
+        .with_actor(&actor.clone().or_else(login).unwrap_or_default())?
+        .with_reason(reason.as_deref().unwrap_or_default())
 }
 
 /// Prepares the store and answers its id. It holds nothing that a signal would have to release.

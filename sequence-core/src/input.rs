@@ -4,6 +4,8 @@ use crate::Result;
 use crate::error::error;
 
 const MAX_TEXT: usize = 512;
+const MAX_REQUEST_ID: usize = 255;
+const MAX_REASON: usize = 1000;
 const MAX_BATCH: usize = 1_000_000;
 
 /// Checks a module, key or namespace; `what` says which.
@@ -53,6 +55,24 @@ pub(crate) fn check_number(number: i64) -> Result<()> {
 pub(crate) fn check_count(count: usize) -> Result<()> {
     if count > MAX_BATCH {
         return Err(error!(InvalidInput, "a batch of {count} is too large; ask for at most {MAX_BATCH} at a time"));
+    }
+    Ok(())
+}
+
+pub(crate) fn check_request_id(id: &str) -> Result<()> {
+    if !(1..=MAX_REQUEST_ID).contains(&id.len()) {
+        return Err(error!(InvalidInput, "the request id is {} bytes long; give 1 to {MAX_REQUEST_ID}", id.len()));
+    }
+    check_text("request id", id)
+}
+
+/// It may have several lines. PostgreSQL can't keep a NUL.
+pub(crate) fn check_reason(reason: &str) -> Result<()> {
+    if reason.len() > MAX_REASON || reason.contains('\0') {
+        return Err(error!(
+            InvalidInput,
+            "the reason is too long, or has a NUL; give up to {MAX_REASON} bytes of text"
+        ));
     }
     Ok(())
 }

@@ -37,6 +37,7 @@
 //! | Draw serials | [`Sequence::generate`], [`generate_many`](Sequence::generate_many), [`generate_on`](Sequence::generate_on) |
 //! | Draw plain numbers | [`Sequence::next_value`], [`daily_next_value`](Sequence::daily_next_value), [`Counter`] |
 //! | Give each tenant its own rules | [`Sequence::define`], or [`Series`] if you keep the rules yourself |
+//! | Give a retry the same number, and account for every one | [`Sequence::generate_once`], [`journal`] |
 //! | Do without `async` | [`blocking`] |
 //! | Check or print a serial with no store | [`Format`] |
 //! | Go on from an old system's last number | [`Sequence::raise`] |
@@ -74,6 +75,7 @@ mod error;
 mod format;
 mod handle;
 mod input;
+pub mod journal;
 mod operate;
 mod secret;
 mod setup;
@@ -118,9 +120,11 @@ pub use crate::store::Store;
 pub mod __private {
     pub use inventory;
 
-    pub use crate::engine::{GaplessCall, GaplessModule, LockingRecords, settings_section};
+    pub use crate::engine::{GaplessCall, GaplessDrawn, GaplessModule, LockingRecords, settings_section};
     pub use crate::format::CheckRegistration;
     pub use crate::handle::Import;
+    pub use crate::journal::request::{Request, Reused};
+    pub use crate::journal::table::{JournalRegistration, Line, Select, Source, Table};
     pub use crate::operate::{Aftermath, Exported, Field, Pass, Row};
     pub use crate::setup::context::Registration;
     pub use crate::tuning::WAVE;

@@ -78,3 +78,18 @@ pub(crate) fn longest_turn(timeout: Duration) -> Duration {
 pub(crate) fn kept_for_a_batch(timeout: Duration) -> Duration {
     timeout / 2
 }
+
+/// The serials that one line of the journal holds. A page of a history stays small, and a line fits an exported row.
+pub(crate) const BYTES_IN_A_LINE: usize = 4096;
+/// Lines of the journal that are read or added in one call.
+pub(crate) const LINES_AT_ONCE: usize = 2000;
+/// Gaps that wait for a journal which is down. Later ones reach only the log.
+pub(crate) const MOST_WAITING_GAPS: usize = 100_000;
+/// The pause before they are tried again.
+pub(crate) const PAUSE_BEFORE_GAPS: Duration = Duration::from_secs(1);
+/// How many lines below a number are searched for one that covers it. They seldom lie within each other.
+pub(crate) const NEAREST_LINES: usize = 32;
+/// `explain` asks the journal about this many readings of one serial.
+pub(crate) const MOST_READINGS: usize = 100;
+/// Forgetting a gapless module costs its next call a few statements.
+pub(crate) const GAPLESS_MODULES_KEPT: usize = 16_384;

@@ -1,5 +1,7 @@
 //! What the handlers share. None of it decides a number, so any instance can serve any call.
 
+use std::sync::Once;
+
 use axum::http::StatusCode;
 use sequence_core::report::{Finding, Severity};
 use sequence_core::{Result, Sequence, Timestamp};
@@ -18,6 +20,7 @@ pub(crate) struct App {
     pub(crate) more_metrics: Option<Box<dyn Fn() -> String + Send + Sync>>,
     pub(crate) more_findings: Vec<Finding>,
     pub(crate) telemetry: Telemetry,
+    pub(crate) warned_of_header: Once,
     places: Semaphore,
     health: Latest<()>,
     findings: Latest<(Timestamp, Vec<Finding>)>,
@@ -26,12 +29,13 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn new(sequence: Sequence) -> Self {
         Self {
-            sequence,
+            sequence: sequence.with_actor("http").unwrap_or(sequence),
             access: Access::default(),
             backend_name: None,
             more_metrics: None,
             more_findings: Vec::new(),
             telemetry: Telemetry::default(),
+            warned_of_header: Once::new(),
             places: Semaphore::new(CALLS_IN_FLIGHT),
             health: Latest::new(HEALTH_PACE),
             findings: Latest::new(FINDINGS_PACE),

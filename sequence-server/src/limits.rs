@@ -11,6 +11,8 @@ pub(crate) const BODY_BYTES: usize = 16 << 10;
 pub(crate) const HEAD_BYTES: usize = 16 << 10;
 /// Numbers in one draw, and records in one page, so that no call holds much memory.
 pub(crate) const COUNT: usize = 1000;
+/// Numbers for one request id: what a till takes before it goes offline.
+pub(crate) const COUNT_WITH_ID: usize = 100_000;
 /// Enough to fill the store's batches, and fewer than the connections, so that probes get through.
 pub(crate) const CALLS_IN_FLIGHT: usize = 512;
 /// Under the usual 1,024 open files, this leaves the store room to reconnect.

@@ -1,11 +1,13 @@
 //! Errors, as `application/problem+json` (RFC 9457).
 
 use std::borrow::Cow;
+use std::error::Error as _;
 
 use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use sequence_core::__private::Reused;
 use sequence_core::{Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -52,6 +54,9 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let kind = error.kind().to_string().into();
         let (status, what) = match error.kind() {
+            ErrorKind::InvalidInput if error.source().is_some_and(|source| source.is::<Reused>()) => {
+                return Self::new(StatusCode::UNPROCESSABLE_ENTITY, "InvalidInput", error.to_string());
+            }
             ErrorKind::InvalidInput | ErrorKind::Unsupported => {
                 return Self { kind, ..Self::bad_input(error.to_string()) };
             }
@@ -68,7 +73,7 @@ impl From<Error> for Problem {
             ),
             ErrorKind::Config | ErrorKind::Disabled => (
                 StatusCode::CONFLICT,
-                "the server's settings don't allow this: the module may be gapless, or the store may have another \
+                "the server's settings don't allow this: the module may be gapless and need a request id, or the store may have another \
                  rule for it or refuse the login; an operator must correct them",
             ),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "the store answered what it never should; tell an operator"),

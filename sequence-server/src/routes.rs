@@ -10,7 +10,7 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 
-use crate::api::{draw, modules, openapi, read, watch};
+use crate::api::{draw, journal, modules, openapi, read, watch};
 use crate::app::App;
 use crate::page;
 use crate::problem::Problem;
@@ -39,6 +39,9 @@ pub(crate) fn all(app: Arc<App>) -> Router {
     Router::new()
         .merge(route(post, "/v1/serials", TokenAndPlace, draw::serials))
         .merge(route(post, "/v1/values", TokenAndPlace, draw::values))
+        .merge(route(post, "/v1/voids", TokenAndPlace, journal::void))
+        .merge(route(get, "/v1/history", TokenAndPlace, journal::history))
+        .merge(route(get, "/v1/explain", TokenAndPlace, journal::explain))
         .merge(route(get, "/v1/peek", TokenAndPlace, read::peek))
         .merge(route(get, "/v1/parse", TokenAndPlace, read::parse))
         .merge(route(get, "/v1/status", TokenAndPlace, read::status))

@@ -5,6 +5,7 @@ mod defined;
 mod flat;
 mod gapless;
 mod http;
+mod journal;
 mod ledger;
 mod mysql;
 mod postgres;
@@ -23,6 +24,7 @@ pub fn run(bench: &Bench, report: &mut Report) {
     postgres::run(bench, report);
     mysql::run(bench, report);
     gapless::run(bench, report);
+    journal::run(bench, report);
     ledger::run(bench, report);
     http::run(bench, report);
     burst::run(bench, report);

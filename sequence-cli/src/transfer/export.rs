@@ -1,6 +1,6 @@
 //! Prints a store as CSV, a page at a time.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use sequence_core::Sequence;
 
@@ -28,29 +28,30 @@ pub(crate) fn export(choice: Choice, out: Output) -> Result<(), Failure> {
 async fn print(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
     let began = stored::write_exported(sequence.begin_export().await?);
     // Nothing is printed unless the store can be read.
-    let mut page = sequence.export_page(None).await?;
-    let mut is_empty = true;
-    write(&mut out, |csv| {
+    let (mut lines, mut page) = (sequence.export_lines(None).await?, sequence.export_page(None).await?);
+    let (version, mut is_empty) = (if lines.is_empty() { 1 } else { VERSION }, true);
+    let not_whole = |error: sequence_core::Error| error.context("the export is not whole");
+    out.csv(|csv| {
         csv.write_record(HEADER)?;
-        Cells([FIRST_KIND, "sequence", "", &VERSION.to_string(), &began]).write(csv)
+        Cells([FIRST_KIND, "sequence", "", &version.to_string(), &began]).write(csv)
     })?;
+    while !lines.is_empty() {
+        out.csv(|csv| lines.iter().try_for_each(|line| stored::write_line(csv, line)))?;
+        lines = sequence.export_lines(lines.pop()).await.map_err(not_whole)?;
+    }
+    // Each counter is read after the journal, so it has passed all the numbers of that.
+    if version == VERSION {
+        page = sequence.export_page(None).await.map_err(not_whole)?;
+    }
     loop {
         is_empty &= page.entries.is_empty();
-        write(&mut out, |csv| page.entries.iter().try_for_each(|it| stored::write_record(csv, &it.key, &it.record)))?;
+        out.csv(|csv| page.entries.iter().try_for_each(|it| stored::write_record(csv, &it.key, &it.record)))?;
         let Some(cursor) = page.next else { break };
-        page = sequence.export_page(Some(cursor)).await.map_err(|error| error.context("the export is not whole"))?;
+        page = sequence.export_page(Some(cursor)).await.map_err(not_whole)?;
     }
-    write(&mut out, |csv| Cells([LAST_KIND, "sequence", "", "0", ""]).write(csv))?;
+    out.csv(|csv| Cells([LAST_KIND, "sequence", "", "0", ""]).write(csv))?;
     if is_empty {
         note("warning: the store has no counters or leases; check the server, database and namespace");
     }
     Ok(out.flush()?)
-}
-
-/// Through memory, so that an error of the output keeps its kind.
-fn write(out: &mut Output, rows: impl FnOnce(&mut csv::Writer<Vec<u8>>) -> csv::Result<()>) -> io::Result<()> {
-    let mut csv = csv::Writer::from_writer(Vec::new());
-    rows(&mut csv)?;
-    csv.flush()?;
-    out.write_all(csv.get_ref())
 }

@@ -90,8 +90,8 @@ impl Importer {
         let unread = Unread::under(&table.unread)?;
         loop {
             // Each line's number, and its row or its fault, so that they are reported in order.
-            let mut wave = Vec::new();
-            while wave.len() < WAVE
+            let (mut wave, mut numbers, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+            while wave.len() + entries.len() < WAVE
                 && let Some(number) = table.advance()?
             {
                 match line::read(&table) {
@@ -99,6 +99,11 @@ impl Importer {
                         self.rules.add_to(&mut row)?;
                         exports.has_rows |= matches!(row, Row::Copy(..));
                         wave.push((number, Ok((row, table.unread_cells()))));
+                    }
+                    Ok(Line::Journal(entry)) => {
+                        exports.has_rows = true;
+                        numbers.push(number);
+                        entries.push(*entry);
                     }
                     Ok(Line::First(export)) => exports.begun.push(export),
                     Ok(Line::Last) => exports.ended += 1,
@@ -110,12 +115,18 @@ impl Importer {
                     Err(fault) => wave.push((number, Err(fault))),
                 }
             }
-            let Some((first, _)) = wave.first() else { return Ok(exports) };
-            progress.reach(*first);
+            let Some(&first) = numbers.first().or(wave.first().map(|(number, _)| number)) else { return Ok(exports) };
+            let stopped = |error| stopped(pass, &format!("near line {first}"), error);
+            for (number, answer) in numbers.into_iter().zip(self.import.lines(&entries, pass).await.map_err(stopped)?) {
+                match answer.map_err(|error| Fault { column: None, message: error.to_string() }) {
+                    Ok(()) => report.entered(pass),
+                    Err(fault) if pass == Pass::Check => report.bad_line(number, fault, &mut progress),
+                    Err(fault) => report.refused(number, fault, &mut progress),
+                }
+            }
+            progress.reach(first);
             let rows = wave.iter().filter_map(|(_, row)| Some(row.as_ref().ok()?.0.clone())).collect();
-            let answers = self.import.rows(rows, pass).await;
-            let answers = answers.map_err(|error| stopped(pass, &format!("near line {first}"), error))?;
-            let mut answers = answers.into_iter();
+            let mut answers = self.import.rows(rows, pass).await.map_err(stopped)?.into_iter();
             for (number, row) in wave {
                 match row {
                     Ok((row, cells)) => {

@@ -1,16 +1,18 @@
 //! What one line of an import means.
 
-use sequence_core::__private::{Exported, Row};
+use sequence_core::__private::{self, Exported, Row};
 use sequence_core::Target;
 use sequence_core::store::{Key, Kind};
 
 use super::cell;
 use super::columns::{Column, Fault};
-use super::stored::{self, Cells, FIRST_KIND, LAST_KIND, VERSION};
+use super::stored::{self, Cells, FIRST_KIND, JOURNAL_KIND, LAST_KIND, VERSION};
 use super::table::Table;
+use crate::output::from_text;
 
 pub(super) enum Line {
     Row(Row),
+    Journal(Box<__private::Line>),
     /// An export begins.
     First(Exported),
     /// An export of this later version begins, so no other line can be trusted to mean what it seems.
@@ -28,12 +30,12 @@ pub(super) fn read(table: &Table<'_>) -> Result<Line, Fault> {
     if !cell(Column::Checksum)?.is_empty() {
         return exported(table, &kind);
     }
-    let name = cell::name(stored::from_text(cell(Column::Name)?)).map_err(|why| Column::Name.fault(why))?;
+    let name = cell::name(from_text(cell(Column::Name)?)).map_err(|why| Column::Name.fault(why))?;
     let mut target = match kind.as_str() {
         "" | "serial" => Target::serial(name),
         "value" => Target::value(name),
         "daily" => Target::daily_value(name),
-        _ if Kind::parse(&kind).is_some() || [FIRST_KIND, LAST_KIND].contains(&&*kind) => {
+        _ if Kind::parse(&kind).is_some() || [FIRST_KIND, JOURNAL_KIND, LAST_KIND].contains(&&*kind) => {
             return Err(Column::Kind.fault("this line of an export has lost its checksum; import the file as it was"));
         }
         _ => return Err(Column::Kind.fault(format_args!("{kind:?} is no kind; write serial, value or daily"))),
@@ -64,7 +66,7 @@ fn exported(table: &Table<'_>, kind: &str) -> Result<Line, Fault> {
     let checksum = table.cell(Column::Checksum)?.trim();
     // Spaces may be part of a name, or padding. The checksum tells which.
     let mut readings =
-        [(name, rest), (name.trim(), rest.trim())].into_iter().map(|(name, rest)| (stored::from_text(name), rest));
+        [(name, rest), (name.trim(), rest.trim())].into_iter().map(|(name, rest)| (from_text(name), rest));
     let Some((name, rest)) =
         readings.find(|(name, rest)| Cells([kind, name, period, last, rest]).checksum() == checksum)
     else {
@@ -76,6 +78,9 @@ fn exported(table: &Table<'_>, kind: &str) -> Result<Line, Fault> {
     Ok(match kind {
         FIRST_KIND => Line::First(stored::read_exported(rest).ok_or_else(|| Column::Record.fault("it can't be read"))?),
         LAST_KIND => Line::Last,
+        JOURNAL_KIND => {
+            Line::Journal(serde_json::from_str(rest).map_err(|_| Column::Record.fault("it can't be read"))?)
+        }
         _ => {
             let kind =
                 Kind::parse(kind).ok_or_else(|| Column::Kind.fault("a newer release wrote it; upgrade this one"))?;

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use sequence_core::__private::{Aftermath, Row};
+use sequence_core::__private::{Aftermath, Pass, Row};
 use sequence_core::Raised;
 use serde_json::{Value, json};
 
@@ -32,6 +32,8 @@ struct Counts {
     refused: u64,
     /// Rules, leases and notes that were new here.
     copied: u64,
+    /// Of the journal.
+    entries: u64,
     bad: u64,
     cautions: u64,
     /// Past periods that the file lacks, and so blocks.
@@ -57,6 +59,10 @@ impl Report {
     pub(super) fn caution(&mut self, line: u64, caution: &str, progress: &mut Progress) {
         self.counts.cautions += 1;
         self.say(format!("warning: line {line}: {caution}"), progress);
+    }
+
+    pub(super) fn entered(&mut self, pass: Pass) {
+        self.counts.entries += u64::from(pass != Pass::Check);
     }
 
     pub(super) fn has_cautions(&self) -> bool {
@@ -117,7 +123,7 @@ impl Report {
 
     /// Prints the counts, which after a failure are those of the waves that were finished.
     pub(super) fn finish(mut self, outcome: Result<(), Failure>) -> Result<(), Failure> {
-        let Counts { raised, unchanged, refused, copied, .. } = self.counts;
+        let Counts { raised, unchanged, refused, copied, entries, .. } = self.counts;
         let is_through = outcome.is_ok();
         let outcome = outcome.and(match refused {
             0 => Ok(()),
@@ -133,6 +139,9 @@ impl Report {
             if self.counts.outdated > 0 {
                 rest["outdated"] = self.counts.outdated.into();
             }
+            if entries > 0 {
+                rest["entries"] = entries.into();
+            }
             if let Err(failure) = &outcome {
                 rest["error"] = failure.to_json();
             }
@@ -144,7 +153,8 @@ impl Report {
             writeln!(self.out, "{before}{}", &rest.to_string()[1..])
         } else if is_through {
             let mode = if self.is_dry_run { "dry run: " } else { "" };
-            let others = if copied > 0 { format!("; {copied} other records copied") } else { String::new() };
+            let mut others = if copied > 0 { format!("; {copied} other records copied") } else { String::new() };
+            others.extend((entries > 0).then(|| format!("; {entries} entries of the journal")));
             writeln!(self.out, "{mode}{raised} raised, {unchanged} unchanged, {refused} refused{others}")
         } else {
             Ok(())

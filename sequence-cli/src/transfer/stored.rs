@@ -4,12 +4,14 @@
 //! shows that the file is whole. Each row has a checksum, since a spreadsheet that opens the file may change a name, a
 //! period or a number without a word.
 
-use std::borrow::Cow;
-
-use sequence_core::__private::Exported;
+use sequence_core::__private::{Exported, Line};
 use sequence_core::store::{Key, Record};
 
-pub(super) const VERSION: i64 = 1;
+use crate::output::as_text;
+
+/// That of a file with a journal. One without stays at 1, which earlier releases read.
+pub(super) const VERSION: i64 = 2;
+pub(super) const JOURNAL_KIND: &str = "journal";
 pub(super) const HEADER: [&str; 6] = ["kind", "name", "period", "last", "record", "checksum"];
 pub(super) const FIRST_KIND: &str = "export";
 pub(super) const LAST_KIND: &str = "end";
@@ -63,17 +65,8 @@ pub(super) fn read_record(last: &str, rest: &str) -> Option<Record> {
     Some(Record::new(owner.parse().ok()?, base.parse().ok()?, high, label))
 }
 
-/// With an apostrophe in front, if a spreadsheet would run it as a formula.
-fn as_text(name: &str) -> Cow<'_, str> {
-    if is_like_a_formula(name) { format!("'{name}").into() } else { name.into() }
-}
-
-/// Undoes [`as_text`].
-pub(super) fn from_text(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|name| is_like_a_formula(name)).unwrap_or(cell)
-}
-
-/// Apostrophes of its own don't count, so that every name has one spelling in the file and reads back.
-fn is_like_a_formula(name: &str) -> bool {
-    name.trim_start_matches(|c: char| c == '\'' || c.is_whitespace()).starts_with(['=', '+', '-', '@'])
+/// A line of the journal. Its `record` has the whole of it, as JSON.
+pub(super) fn write_line(csv: &mut csv::Writer<Vec<u8>>, line: &Line) -> csv::Result<()> {
+    Cells([JOURNAL_KIND, &line.name, &line.period, &line.last.to_string(), &serde_json::json!(line).to_string()])
+        .write(csv)
 }

@@ -7,12 +7,15 @@ mod drawing;
 mod failures;
 mod foreign;
 mod importing;
+mod journal;
 mod mistakes;
 mod moving;
 mod operating;
 mod pinning;
 mod printing;
 mod released;
+#[cfg(feature = "serve")]
+mod retrying;
 mod samples;
 mod scale;
 mod servers;

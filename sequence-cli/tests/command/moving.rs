@@ -108,7 +108,7 @@ fn an_export_that_is_newer_cut_short_or_changed_is_refused() {
     let home = Home::new();
     let without = |start: &str| SAMPLE.lines().filter(|row| !row.starts_with(start)).collect::<Vec<_>>().join("\n");
     for (text, cause) in [
-        (SAMPLE.replace("export,sequence,,1,", "export,sequence,,2,"), "version 2"),
+        (SAMPLE.replace("export,sequence,,1,", "export,sequence,,3,"), "version 3"),
         (without("end,"), "not whole"),
         (without("export,"), "not whole"),
         (SAMPLE.replace("9007199254740993", "9007199254740990"), "changed since it was exported"),

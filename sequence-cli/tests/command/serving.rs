@@ -16,24 +16,38 @@ use crate::support::{Home, Ran, program, today};
 const TOKEN: &str = "hunter2-hunter2-hunter2";
 
 /// A running `sequence serve`, killed when this is dropped.
-struct Serving {
+pub struct Serving {
     child: Child,
-    http: Http,
+    pub http: Http,
 }
 
 impl Serving {
-    fn start(home: &Home, line: &str) -> Self {
+    pub fn start(home: &Home, line: &str) -> Self {
         Self::of(home.command(line))
     }
 
-    fn of(mut command: Command) -> Self {
+    /// `None` if it exits at once.
+    pub fn try_start(home: &Home, line: &str) -> Option<Self> {
+        Self::try_of(home.command(line)).ok()
+    }
+
+    fn of(command: Command) -> Self {
+        Self::try_of(command).unwrap()
+    }
+
+    fn try_of(mut command: Command) -> Result<Self, String> {
         let mut child = command.args(["--listen", "127.0.0.1:0"]).spawn().unwrap();
         let mut first = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut first).unwrap();
         match first.trim_end().strip_prefix("listening on http://127.0.0.1:") {
-            Some(port) => Self { child, http: Http::to(port.parse().unwrap()) },
-            None => panic!("{first} {:?}", child.kill().and_then(|()| child.wait_with_output())),
+            Some(port) => Ok(Self { child, http: Http::to(port.parse().unwrap()) }),
+            None => Err(format!("{first} {:?}", child.kill().and_then(|()| child.wait_with_output()))),
         }
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 
     fn signal(&self, signal: Signal) {
@@ -51,8 +65,7 @@ impl Serving {
 
 impl Drop for Serving {
     fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }
 

@@ -209,7 +209,7 @@ pub(crate) fn start_of(date: Date) -> Result<DateTime> {
 pub(crate) fn is_gapless(name: &str) -> Error {
     error!(
         Config,
-        "module {name:?} is gapless, and a number drawn this way could not be given back; draw it in the \
-         document's own transaction with sequence_sql::Gapless, or unset its `gapless`"
+        "module {name:?} is gapless, and a number drawn this way could not be given back; draw it with a \
+         request id, or in the document's own transaction with sequence_sql::Gapless, or unset its `gapless`"
     )
 }

@@ -9,7 +9,7 @@ use super::follow::{Known, Need, defined};
 use super::opening::outdated;
 use crate::format::{Reach, Versions};
 use crate::store::Kind;
-use crate::store::gaps::{self, Cause};
+use crate::store::gaps::Cause;
 use crate::{Error, ErrorKind, Result, deadline, tuning};
 
 /// What a try at an order came to, and the view under which it was made.
@@ -77,7 +77,7 @@ impl Engine {
             };
             let aim = self.aim(order, &before, now)?;
             let last = aim.last(first, order.count);
-            let skip = || gaps::skipped(&aim.id.key(), first..=last, Cause::Abandoned);
+            let skip = || self.gaps.skipped(&aim.id.key(), first..=last, Cause::Abandoned);
             let need = Need { reach: lacks(&aim, &before, last), read_since: None };
             known = self.settle(name, need, until).await.inspect_err(|_| skip())?;
             if version_in(&known) == version_in(&before) {
@@ -134,6 +134,12 @@ impl Engine {
             (None, Some(series)) => Ok(Follows::Settings(series)),
             (None, None) => self.spec(order.name).map(Follows::Settings),
         }
+    }
+
+    /// Whether the module is gapless, by what this process last read of it.
+    pub(crate) fn is_gapless(&self, order: &Order<'_>) -> bool {
+        let by_definition = self.follower.last_read(order.name, |versions| versions.newest().gapless);
+        by_definition.unwrap_or_else(|| order.series.unwrap_or_else(|| self.specs.of(order.name)).gapless)
     }
 
     /// Brings what this process knows of the module up to date.

@@ -14,7 +14,7 @@ use super::block::{Block, Unshown};
 use crate::error::error;
 use crate::format::{Period, Spec};
 use crate::setup::modules::Configured;
-use crate::store::gaps::{self, Cause};
+use crate::store::gaps::{Cause, Gaps};
 use crate::store::{Draw, Key, Kind};
 use crate::{Error, Result, lock};
 
@@ -75,6 +75,7 @@ pub(crate) struct CounterState {
     pub(crate) warned_of_date: AtomicBool,
     pub(crate) warned_of_loss: AtomicBool,
     pub(crate) used: AtomicBool,
+    pub(super) gaps: Gaps,
 }
 
 /// With `prefetch`: the blocks fetched, and the fetch of the next.
@@ -102,7 +103,7 @@ impl<T> Deref for OwnCacheLine<T> {
 }
 
 impl CounterState {
-    pub(crate) fn new(id: CounterId<&str>, spec: Option<Arc<Spec>>, span: Option<Range<i64>>) -> Self {
+    pub(crate) fn new(id: CounterId<&str>, spec: Option<Arc<Spec>>, span: Option<Range<i64>>, gaps: Gaps) -> Self {
         Self {
             key: id.key(),
             period: id.period,
@@ -121,6 +122,7 @@ impl CounterState {
             warned_of_date: AtomicBool::new(false),
             warned_of_loss: AtomicBool::new(false),
             used: AtomicBool::new(true),
+            gaps,
         }
     }
 
@@ -152,7 +154,7 @@ impl CounterState {
     }
 
     pub(crate) fn report_skipped(&self, supply: &mut Supply, cause: Cause) {
-        supply.unshown.skipped.drain(..).for_each(|numbers| gaps::skipped(&self.key, numbers, cause));
+        supply.unshown.skipped.drain(..).for_each(|numbers| self.gaps.skipped(&self.key, numbers, cause));
     }
 
     pub(crate) fn draw(&self, ask: Ask, deadline: Instant, timeout: Duration, names: &Configured) -> Draw {

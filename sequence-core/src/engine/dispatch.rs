@@ -24,7 +24,7 @@ use super::counter::{CounterState, first_time};
 use super::opening::Opener;
 use super::ready::Ready;
 use super::request::{Job, Requests};
-use crate::store::gaps::{self, Cause};
+use crate::store::gaps::Cause;
 use crate::{Background, Error, ErrorKind, Result, deadline, tuning};
 
 pub(super) struct Dispatcher {
@@ -181,7 +181,7 @@ impl Dispatcher {
             _ => self.log_success(),
         }
         for numbers in job.batch.answer(answer) {
-            gaps::skipped(&job.counter.key, numbers, Cause::Abandoned);
+            job.counter.gaps.skipped(&job.counter.key, numbers, Cause::Abandoned);
         }
     }
 

@@ -25,7 +25,7 @@ use crate::format::{Hazard, Period, Rule, Spec, Specs};
 use crate::setup::IdentityWatch;
 use crate::setup::modules::Configured;
 use crate::store::Kind;
-use crate::store::gaps::Cause;
+use crate::store::gaps::{Cause, Gaps};
 use crate::{Background, Clock, Context, Result, Rules, Store, deadline};
 
 pub(crate) struct Engine {
@@ -38,6 +38,7 @@ pub(crate) struct Engine {
     pub(crate) values: Table<Box<str>>,
     /// All others.
     pub(crate) dated: Table<CounterId<Box<str>>>,
+    pub(super) gaps: Gaps,
     /// A program may make a series for every request, so only the first with a hazard is logged.
     warned_of_series: AtomicBool,
 }
@@ -52,7 +53,7 @@ enum Start {
 }
 
 impl Engine {
-    pub(crate) async fn open(store: Arc<dyn Store>, context: &Context) -> Result<Engine> {
+    pub(crate) async fn open(store: Arc<dyn Store>, context: &Context, gaps: Gaps) -> Result<Engine> {
         let check = |rules: &Rules| store.check_rules(rules);
         let specs = Arc::new(context.compile(&context.modules, &check)?);
         if context.distinct_modules {
@@ -85,6 +86,7 @@ impl Engine {
             follower,
             values: Table::new(),
             dated: Table::new(),
+            gaps,
             warned_of_series: AtomicBool::new(false),
         })
     }
@@ -227,10 +229,11 @@ impl Engine {
     /// The counter, which is added if it is new.
     pub(crate) fn counter(&self, aim: &Aim<'_>) -> Arc<CounterState> {
         let Aim { spec, id, .. } = *aim;
+        let new = |spec, span| CounterState::new(id, spec, span, self.gaps.clone());
         self.with_counter(aim, Arc::clone).unwrap_or_else(|| match id.kind {
-            _ if is_plain_value(aim) => self.values.add(id.name.into(), CounterState::new(id, None, None)),
-            Kind::Serial => self.dated.add(id.owned(), CounterState::new(id, Some(spec.clone()), spec.span(id.period))),
-            _ => self.dated.add(id.owned(), CounterState::new(id, None, id.period.millis_in(&self.specs.zone))),
+            _ if is_plain_value(aim) => self.values.add(id.name.into(), new(None, None)),
+            Kind::Serial => self.dated.add(id.owned(), new(Some(spec.clone()), spec.span(id.period))),
+            _ => self.dated.add(id.owned(), new(None, id.period.millis_in(&self.specs.zone))),
         })
     }
 

@@ -12,6 +12,7 @@ use jiff::civil::Date;
 
 use super::aim::{Aim, Follows, Order, today};
 use super::counter::first_time;
+use super::draw::Engine;
 use super::warning::End;
 use crate::error::error;
 use crate::format::{Format, Spec, Specs, Versions};
@@ -73,6 +74,17 @@ pub struct GaplessCall<'a> {
     defined: Option<Arc<Versions>>,
 }
 
+/// What a call has drawn.
+#[derive(Debug, Default)]
+pub struct GaplessDrawn {
+    /// That of its counter.
+    pub period: String,
+    /// Each serial, after its number.
+    pub serials: Vec<(i64, String)>,
+    /// What the counter went up by for each.
+    pub step: i64,
+}
+
 /// A call's draw, and the record of the rule that goes with it.
 struct Decided {
     first: i64,
@@ -110,6 +122,11 @@ impl GaplessModule {
         })
     }
 
+    /// The time, in Unix milliseconds.
+    pub fn now_millis(&self) -> i64 {
+        self.clock.now_millis()
+    }
+
     /// The module's name.
     pub fn name(&self) -> &str {
         &self.name
@@ -145,7 +162,7 @@ impl GaplessModule {
         &self,
         records: &mut R,
         call: &GaplessCall<'_>,
-    ) -> Result<Vec<String>, R::Error> {
+    ) -> Result<GaplessDrawn, R::Error> {
         let rule_key = rule::key(&self.name);
 
         // First by reading alone: the caller may commit after a refusal, so that should write nothing.
@@ -198,18 +215,19 @@ impl GaplessModule {
     }
 
     /// The serials of a call that has drawn from a marked counter, from the number `first`.
-    pub fn serials(&self, call: &GaplessCall<'_>, first: i64) -> Result<Vec<String>> {
+    pub fn serials(&self, call: &GaplessCall<'_>, first: i64) -> Result<GaplessDrawn> {
         Ok(self.show(call, &self.aim(call, call.defined.as_deref())?, first))
     }
 
-    fn show(&self, call: &GaplessCall<'_>, aim: &Aim<'_>, first: i64) -> Vec<String> {
+    fn show(&self, call: &GaplessCall<'_>, aim: &Aim<'_>, first: i64) -> GaplessDrawn {
         let (spec, count, start) = (&**aim.spec, call.count as i64, aim.id.floor + 1);
         // Only the call that enters the last tenth warns, as nothing remembers that one has.
         let end_at = |last| End::of_serial(spec, start, last);
         let end = end_at(aim.last(first, count)).filter(|end| first <= start || end_at(first - 1) != Some(*end));
         let last_day = End::of_calendar(spec, call.now).filter(|_| first_time(&self.warned_of_date));
         end.into_iter().chain(last_day).for_each(|end| end.log(&aim.id.key(), spec));
-        aim.numbers(first, count).map(|number| aim.serial(call.prefix, number)).collect()
+        let serials = aim.numbers(first, count).map(|number| (number, aim.serial(call.prefix, number))).collect();
+        GaplessDrawn { period: aim.id.period.to_string(), serials, step: aim.id.step }
     }
 
     fn aim<'a>(&'a self, call: &GaplessCall<'a>, defined: Option<&'a Versions>) -> Result<Aim<'a>> {
@@ -288,6 +306,32 @@ impl GaplessModule {
             spellings.check_new(&self.name)?;
         }
         Ok(spellings.recorded.is_some())
+    }
+}
+
+impl Engine {
+    /// The module as this engine's settings have it. `known` is the one that was made last for that name.
+    pub(crate) fn gapless_module(
+        &self,
+        name: &str,
+        series: Option<&Arc<Spec>>,
+        known: Option<&Arc<GaplessModule>>,
+    ) -> Arc<GaplessModule> {
+        let has_its_rules =
+            |known: &&Arc<GaplessModule>| known.series.as_ref().map(|it| &it.rules) == series.map(|it| &it.rules);
+        known.filter(has_its_rules).cloned().unwrap_or_else(|| {
+            Arc::new(GaplessModule {
+                name: name.to_owned(),
+                specs: self.specs.clone(),
+                series: series.cloned(),
+                own: series.map_or_else(|| self.spec(name), Ok).cloned(),
+                defined: Arc::default(),
+                clock: self.clock.clone(),
+                pin: self.opener().identity.pin(),
+                is_configured: self.opener().configured.contains(name),
+                warned_of_date: Arc::default(),
+            })
+        })
     }
 }
 

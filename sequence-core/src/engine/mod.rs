@@ -45,5 +45,5 @@ pub(crate) use self::aim::{Aim, Follows, Order, is_gapless, start_of, today};
 pub(crate) use self::batch::Ask;
 pub(crate) use self::counter::{CounterState, first_time};
 pub(crate) use self::draw::{Engine, is_plain_value};
-pub use self::gapless::{GaplessCall, GaplessModule, LockingRecords, settings_section};
+pub use self::gapless::{GaplessCall, GaplessDrawn, GaplessModule, LockingRecords, settings_section};
 pub(crate) use self::opening::Module;

@@ -49,6 +49,11 @@ impl Period {
         self.day
     }
 
+    /// Whether the two are of one length by the calendar, such as two months.
+    pub(crate) fn is_like(self, other: Period) -> bool {
+        self.reset == other.reset
+    }
+
     /// Reads what `Display` writes.
     pub(crate) fn parse(name: &str) -> Option<Period> {
         let day = |text: &str| text.parse::<Date>().ok();

@@ -39,7 +39,7 @@ impl Sequence {
     /// `sequence.timeout` bounds each step, and not the call.
     pub async fn define(&self, module: &str, change: impl Into<Change>) -> Result<Defined> {
         check_name("module", module)?;
-        self.0.context.background()?.run(self.operator()?.clone().define(module.to_owned(), change.into())).await
+        self.0.context.background()?.run(self.operator()?.define(module.to_owned(), change.into())).await
     }
 
     /// A module's definition with its earlier versions; `None` if it has none.
@@ -49,7 +49,7 @@ impl Sequence {
     /// [`Config`](crate::ErrorKind::Config) if this process can't follow it. Otherwise as [`status`](Self::status).
     pub async fn definition(&self, module: &str) -> Result<Option<Definition>> {
         check_name("module", module)?;
-        self.in_background(self.operator()?.clone().definition(module.to_owned())).await
+        self.in_background(self.operator()?.definition(module.to_owned())).await
     }
 
     /// [`parse`](Self::parse), which first reads the module's definition if the store has any.
@@ -72,6 +72,6 @@ impl Sequence {
     /// As [`status`](Self::status).
     pub async fn definitions(&self, query: &Query) -> Result<Definitions> {
         query.check()?;
-        self.in_background(self.operator()?.clone().definitions(query.clone())).await
+        self.in_background(self.operator()?.definitions(query.clone())).await
     }
 }

@@ -301,7 +301,7 @@ impl Sequence {
     }
 
     /// A backend's batch, which must be whole.
-    async fn batch<T>(&self, count: usize, call: impl Future<Output = Result<Vec<T>>>) -> Result<Vec<T>> {
+    pub(super) async fn batch<T>(&self, count: usize, call: impl Future<Output = Result<Vec<T>>>) -> Result<Vec<T>> {
         let batch = self.bounded(call).await?;
         if batch.len() != count {
             let given = batch.len();

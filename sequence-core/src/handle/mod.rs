@@ -5,6 +5,8 @@ mod counter;
 mod define;
 mod draw;
 mod global;
+mod journal;
+mod once;
 mod open;
 mod operate;
 mod peek;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::error;
+use crate::journal::Journal;
 use crate::setup::context::{OpenFn, Opener, Registration};
 use crate::store::Identity;
 use crate::{Context, Registry, Result, Rules, Sequence, Settings, Store, UnknownModules};
@@ -19,6 +20,7 @@ impl Context {
         let mut context = Self::new().with_defaults(core.defaults).with_unknown_modules(core.unknown_modules);
         (context.settings, context.registry) = (settings, Some(registry.entries));
         (context.scramble_key, context.distinct_modules) = (core.scramble_key, core.distinct_modules);
+        context.journal = core.journal;
         if let Some(zone) = core.time_zone {
             context = context.with_time_zone(zone);
         }
@@ -61,6 +63,7 @@ impl Context {
                         "sequence.modules, defaults and unknown_modules apply only to stores; this backend ignores them"
                     );
                 }
+                Journal::of(self)?;
                 Sequence::from_boxed(open(entry.name, &context).await?, self)
             }
         };
@@ -70,12 +73,23 @@ impl Context {
 
     /// Prepares the store that `sequence.impl` names, and answers its id, for `sequence.store_id`.
     /// A store that is prepared, or in use, stays as it is. With a ledger, the id is the ledger's.
+    /// If `sequence.journal` is set, its table is created too.
     ///
     /// # Errors
     ///
     /// Those of [`open`](Self::open), and [`Unsupported`](crate::ErrorKind::Unsupported) for a backend with no store.
     /// [`DataLost`](crate::ErrorKind::DataLost) while an import is unfinished.
     pub async fn init(&self) -> Result<i64> {
+        let journal = Journal::of(self)?;
+        // The store comes first, since it refuses settings that name the wrong database.
+        let id = self.init_store().await?;
+        if let Some(journal) = journal {
+            self.background()?.run_within(self.timeout(), async move { journal.init().await }).await?;
+        }
+        Ok(id)
+    }
+
+    async fn init_store(&self) -> Result<i64> {
         let (entry, context) = self.chosen()?;
         let store = match entry.open {
             Opener::Store(open) => context.clone().into_store(entry.name, open).await?,

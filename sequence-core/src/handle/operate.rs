@@ -6,6 +6,7 @@ use super::sequence::{Sequence, Source};
 use crate::error::error;
 use crate::format::Spec;
 use crate::input::{check_name, check_number};
+use crate::journal::{Event, Line};
 use crate::operate::{Pass, Row};
 use crate::report::{Finding, Query, Status};
 use crate::store::Key;
@@ -106,6 +107,7 @@ impl Sequence {
             }
             return Ok(outcomes);
         }
+        self.enter(Line::blank(Event::Import), format!("a list of {} numbers", raises.len())).await?;
         let rows =
             raises.into_iter().map(|(target, number)| Row::Raise { target, period: None, number, exported_rule: None });
         self.import_rows(rows.collect(), 0, Pass::Write).await
@@ -115,10 +117,12 @@ impl Sequence {
         check_name("module or key", &target.name)?;
         check_number(number)?;
         match self.source()? {
-            Source::Store(engine, operator) => {
-                engine.background().run(operator.clone().raise(series, target, number)).await
+            Source::Store(engine, _) => engine.background().run(self.operator()?.raise(series, target, number)).await,
+            Source::Backend(backend) => {
+                let act = Line::of(Event::Raise, &Key::new(target.kind, &target.name, ""));
+                self.enter(act, format!("to {number}")).await?;
+                self.bounded(backend.raise(&target, number)).await
             }
-            Source::Backend(backend) => self.bounded(backend.raise(&target, number)).await,
         }
     }
 
@@ -159,10 +163,19 @@ impl Sequence {
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if a server doesn't answer, and
     /// [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub async fn doctor(&self) -> Result<Vec<Finding>> {
-        match self.source()? {
-            Source::Store(_, operator) => self.in_background(operator.clone().doctor()).await,
-            Source::Backend(backend) => self.bounded(backend.doctor()).await,
+        let mut findings = match self.source()? {
+            Source::Store(_, operator) => self.in_background(operator.clone().doctor()).await?,
+            Source::Backend(backend) => self.bounded(backend.doctor()).await?,
+        };
+        if let Some(journal) = self.0.journal.clone()? {
+            findings.push(match self.bounded(journal.check()).await {
+                Ok(()) => Finding::ok("journal", "the journal answers"),
+                Err(error) => {
+                    Finding::warning("journal", error.to_string(), "until it answers, request ids are refused")
+                }
+            });
         }
+        Ok(findings)
     }
 
     /// Whether this process could draw now: every store behind the backend answers, is the pinned one, and would

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::engine::{Engine, is_gapless};
 use crate::error::error;
+use crate::journal::{By, Journal};
 use crate::operate::Operator;
 use crate::{Backend, Context, Error, Result, Store, deadline};
 
@@ -14,11 +15,13 @@ use crate::{Backend, Context, Error, Result, Store, deadline};
 /// A store's connections live on a [thread of their own](crate::Background), so no call waits for
 /// another caller or its runtime. Dropping a call's future costs at most a gap.
 #[derive(Clone)]
-pub struct Sequence(pub(super) Arc<Inner>);
+pub struct Sequence(pub(super) Arc<Inner>, pub(super) By);
 
 pub(super) struct Inner {
     pub(super) source: Source,
     pub(super) context: Context,
+    /// An error only where the handle was made by a call that can't fail.
+    pub(super) journal: Result<Option<Arc<Journal>>>,
     closed: AtomicBool,
     /// Whether this is a backend that is no store, and the settings name a gapless module. The engine checks its own.
     must_check_gapless: bool,
@@ -52,18 +55,22 @@ impl Sequence {
     }
 
     pub(crate) async fn from_shared_store(store: Arc<dyn Store>, context: &Context) -> Result<Self> {
-        let engine = Arc::new(Engine::open(store, context).await?);
-        Ok(Self::from_source(Source::Store(engine.clone(), Arc::new(Operator::new(engine, context))), context))
+        let journal = Journal::of(context)?;
+        let gaps = journal.as_ref().map(Journal::listener).unwrap_or_default();
+        let engine = Arc::new(Engine::open(store, context, gaps).await?);
+        let operator = Arc::new(Operator::new(engine.clone(), journal.clone(), context));
+        Ok(Self::from_source(Source::Store(engine, operator), Ok(journal), context))
     }
 
     pub(crate) fn from_boxed(backend: Box<dyn Backend>, context: &Context) -> Self {
-        Self::from_source(Source::Backend(backend), context)
+        Self::from_source(Source::Backend(backend), Journal::of(context), context)
     }
 
-    fn from_source(source: Source, context: &Context) -> Self {
+    fn from_source(source: Source, journal: Result<Option<Arc<Journal>>>, context: &Context) -> Self {
         let mut rules = context.modules.values().chain([&context.defaults]);
         let must_check_gapless = matches!(source, Source::Backend(_)) && rules.any(|rules| rules.gapless == Some(true));
-        Self(Arc::new(Inner { source, context: context.clone(), closed: AtomicBool::new(false), must_check_gapless }))
+        let (context, closed) = (context.clone(), AtomicBool::new(false));
+        Self(Arc::new(Inner { source, context, journal, closed, must_check_gapless }), By::default())
     }
 
     /// Declares that strangers may choose the names of modules and keys, for this handle and every clone, for good.
@@ -89,10 +96,13 @@ impl Sequence {
         if self.0.closed.swap(true, Ordering::SeqCst) {
             return Ok(());
         }
-        match &self.0.source {
+        let closed = match &self.0.source {
             Source::Store(engine, _) => self.in_background(engine.clone().close()).await,
             Source::Backend(backend) => self.bounded(backend.shutdown()).await,
-        }
+        };
+        // After the engine, which gives up its prefetched numbers.
+        let Ok(Some(journal)) = &self.0.journal else { return closed };
+        closed.and(self.bounded(journal.close()).await)
     }
 
     /// The source, unless the handle is shut down.

@@ -100,6 +100,15 @@ impl Series {
         self.sequence.serials(Some(&self.spec), &self.module, prefix, Some(date), count).await
     }
 
+    /// The serial of the request `id`. The first call draws it, and every later one gets the same.
+    ///
+    /// # Errors
+    ///
+    /// As [`Sequence::generate_once`].
+    pub async fn generate_once(&self, prefix: &str, id: &str) -> Result<String> {
+        self.sequence.serials_once(Some(&self.spec), &self.module, prefix, id, None, 1).await.map(String::from_iter)
+    }
+
     /// See [`Sequence::peek`]. Another caller may take that number.
     ///
     /// # Errors

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::sequence::{Sequence, Source};
 use crate::error::error;
+use crate::journal::Line;
 use crate::operate::{Aftermath, Exported, File, Operator, Pass, Row, hash, is_from_java, mark_undefined};
 use crate::store::{Kind, Page, RuleRecord};
 use crate::{Raised, Result, lock};
@@ -58,12 +59,21 @@ impl Import {
         Ok(answers)
     }
 
+    /// Answers for each of a journal's lines. Only [`Pass::Write`] adds them.
+    pub async fn lines(&self, lines: &[Line], pass: Pass) -> Result<Vec<Result<()>>> {
+        if lines.is_empty() {
+            return Ok(Vec::new());
+        }
+        let journal = self.sequence.journal("this file has request ids and other entries, so its import")?;
+        if pass == Pass::Write { journal.import(lines).await } else { Ok(lines.iter().map(Line::check).collect()) }
+    }
+
     /// `exports` are those that the file is made of, if any. `pass` is the one that follows.
     pub async fn begin(&self, exports: &[Exported], pass: Pass) -> Result<()> {
         let Checked { fingerprint, has_java_keys, .. } = *lock(&self.checked);
         let has_every_period = !has_java_keys && exports.iter().all(|export| export.has_every_period);
         let exported = exports.iter().map(|export| export.time).max().map(|time| Exported { time, has_every_period });
-        let begin = self.sequence.operator()?.clone().begin_import(File::new(fingerprint as u32, exported, pass));
+        let begin = self.sequence.operator()?.begin_import(File::new(fingerprint as u32, exported, pass));
         let file = self.sequence.0.context.background()?.run(begin).await?;
         *lock(&self.file) = file;
         Ok(())
@@ -71,7 +81,7 @@ impl Import {
 
     /// Until this has succeeded, the store refuses to draw from counters that may be missing.
     pub async fn finish(&self) -> Result<Aftermath> {
-        let finish = self.sequence.operator()?.clone().finish_import(std::mem::take(&mut *lock(&self.file)));
+        let finish = self.sequence.operator()?.finish_import(std::mem::take(&mut *lock(&self.file)));
         self.sequence.0.context.background()?.run(finish).await
     }
 }
@@ -80,12 +90,18 @@ impl Import {
 impl Sequence {
     /// What an export that begins now says of itself.
     pub async fn begin_export(&self) -> Result<Exported> {
-        self.in_background(self.operator()?.clone().begin_export()).await
+        self.in_background(self.operator()?.begin_export()).await
     }
 
     /// One page of the records that another store needs.
     pub async fn export_page(&self, cursor: Option<String>) -> Result<Page> {
-        self.in_background(self.operator()?.clone().export(cursor)).await
+        self.in_background(self.operator()?.export(cursor)).await
+    }
+
+    /// The journal's lines that follow `after`. There are none at its end, or without a journal.
+    pub async fn export_lines(&self, after: Option<Line>) -> Result<Vec<Line>> {
+        let Some(journal) = self.0.journal.clone()? else { return Ok(Vec::new()) };
+        self.bounded(journal.export(after)).await
     }
 
     /// `margin` is added to every open counter of the file.
@@ -95,17 +111,17 @@ impl Sequence {
 
     /// Imports `rows` that are no part of a file, and answers for each.
     pub async fn import_rows(&self, rows: Vec<Row>, margin: i64, pass: Pass) -> Result<Vec<Result<Raised>>> {
-        self.0.context.background()?.run(self.operator()?.clone().import(rows, margin, pass)).await
+        self.0.context.background()?.run(self.operator()?.import(rows, margin, pass)).await
     }
 
     /// Gives up every unfinished import, and says whether there was one. What was raised stays so.
     pub async fn call_off_imports(&self) -> Result<bool> {
-        self.in_background(self.operator()?.clone().call_off_imports()).await
+        self.in_background(self.operator()?.call_off_imports()).await
     }
 
-    pub(super) fn operator(&self) -> Result<&Arc<Operator>> {
+    pub(super) fn operator(&self) -> Result<Arc<Operator>> {
         match self.source()? {
-            Source::Store(_, operator) => Ok(operator),
+            Source::Store(_, operator) => Ok(operator.signing(self.1.clone())),
             Source::Backend(_) => Err(error!(
                 Unsupported,
                 "this backend keeps no records; name a store in sequence.impl, or in sequence.snowflake.store"

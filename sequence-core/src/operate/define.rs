@@ -15,10 +15,11 @@ use futures_util::future::try_join_all;
 
 use super::plan::{Planned, keys_to_close, keys_to_open};
 use super::{Change, Defined, Operator};
-use crate::engine::{Follows, Module, Order};
+use crate::engine::{Aim, Follows, Module, Order};
 use crate::error::error;
 use crate::format::{Spec, Versions};
 use crate::input::check_number;
+use crate::journal::{Event, Line};
 use crate::store::{CounterRecord, Entry, Key, Kind, Pages, RuleRecord, definition, rule};
 use crate::{Error, ErrorKind, Result, Rules, Target, tuning};
 
@@ -26,6 +27,7 @@ impl Operator {
     pub(crate) async fn define(self: Arc<Self>, name: String, change: Change) -> Result<Defined> {
         change.continue_after.map_or(Ok(()), check_number)?;
         let (store, name, mut expected) = (self.engine.store(), name.as_str(), change.if_version);
+        let mut is_entered = false;
         loop {
             let read =
                 async { tokio::try_join!(self.engine.opener().identity.read(store), Module::read(store, name, true)) };
@@ -66,12 +68,22 @@ impl Operator {
             let Planned { record, mut versions, stood } =
                 self.plan_version(name, &change, spec, module.rule(), current, &identity).await?;
             if !change.is_dry_run {
+                if !std::mem::replace(&mut is_entered, true) {
+                    let act = Line { name: name.to_owned(), ..Line::blank(Event::Define) };
+                    self.enter(act, describe(versions.newest(), &change)).await?;
+                }
                 self.step(module.record_spelling(store)).await?;
                 let old = module.rule().map(RuleRecord::record);
                 if !self.step(store.compare_and_swap(&rule::key(name), old.as_ref(), &record.record())).await? {
                     continue;
                 }
                 versions = self.finish(name, &record).await?;
+                let Aim { id, .. } = self.aim(&Order::of(Kind::Serial, name, 1), Follows::Definition(&versions))?;
+                let passed = id.floor.max(stood.unwrap_or(-1));
+                if let Some(number) = change.continue_after.filter(|number| *number > passed) {
+                    self.note_gap(&id.key(), passed + 1..=number);
+                    self.enter_gaps().await;
+                }
                 tracing::info!(module = name, version = record.version, "defined");
             }
             return self.answer(name, &versions, &change, stood).await;
@@ -194,4 +206,11 @@ impl Operator {
             skipped: stood.map_or(0, |stood| (goes_on_after - stood).max(0) / aim.id.step),
         })
     }
+}
+
+/// What the journal says of a change.
+fn describe(spec: &Spec, change: &Change) -> String {
+    let mut detail = format!("version {}, reset {}", spec.version, spec.reset);
+    detail.extend(change.continue_after.map(|number| format!(", continue after {number}")));
+    detail + ", format " + spec.rules.format.as_deref().unwrap_or_default()
 }

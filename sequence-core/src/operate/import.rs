@@ -108,6 +108,7 @@ impl Operator {
             let wave;
             (wave, rest) = rest.split_at(size.load(Relaxed).min(rest.len()));
             outcomes.extend(self.wave(wave, margin, pass).await?);
+            self.enter_gaps().await;
             size.store(next_size(size.load(Relaxed), wave.len(), began.elapsed(), self.engine.timeout()), Relaxed);
         }
         Ok(outcomes)

@@ -13,6 +13,7 @@ use super::rule_change::RuleChange;
 use crate::engine::{Aim, CounterState, Follows, Order, first_time};
 use crate::error::error;
 use crate::format::{Extent, Period, Reach, Spec, Versions, wall_time};
+use crate::journal::{Event, Line};
 use crate::store::gaps::{self, Cause};
 use crate::store::{CounterRecord, Draw, Key, Kind, Record, rule, spelling};
 use crate::{Raised, Result, Target, deadline};
@@ -44,14 +45,22 @@ impl Operator {
         let (spec, period) = (aim.spec, aim.id.period);
         let mut extent = spec.extent(target.kind == Kind::Serial);
         check_limit(&target, extent, number)?;
-        if target.kind == Kind::Serial && target.change_rule {
+        let changes_rule = target.kind == Kind::Serial && target.change_rule;
+        let enter = async |detail| self.enter(Line::of(Event::Raise, &aim.id.key()), detail).await;
+        if changes_rule {
             let now = wall_time(&spec.zone, self.engine.clock.now_millis())?;
             identity.check_no_import()?;
             let lacks_periods = identity.lacks_periods || !store.is_durable();
+            enter(format!("to {number}, under the rule `{}`", spec.rule)).await?;
             RuleChange { store, timeout, module: name, to: spec, now, issued: number, lacks_periods }.run().await?;
             until = deadline::after(timeout);
         }
         let raise = async {
+            // Before anything is written. Only another rule can refuse the raise after this.
+            if !changes_rule {
+                aim.floor_under(found.as_ref())?;
+                enter(format!("to {number}")).await?;
+            }
             let mut recorded = None;
             if let Some(versions) = &versions {
                 if let Some(reach) = reach_of_raise(&aim, versions, number) {
@@ -93,7 +102,9 @@ impl Operator {
             tracing::info!(counter = %lift.key, stands = raised.stands_at, "raised");
             Ok(raised.stands_at)
         };
-        deadline::until(until, timeout, raise).await
+        let stands_at = deadline::until(until, timeout, raise).await?;
+        self.enter_gaps().await;
+        Ok(stands_at)
     }
 
     /// For a module that has not counted, whose spelling a raise would settle for good.
@@ -158,6 +169,11 @@ impl Operator {
         let stood = before.last.unwrap_or(-1).max(seen).max(extent.first - 1);
         if is_ours && stood < *number {
             gaps::skipped(key, stood + 1..=*number, Cause::Raise);
+        }
+        // A blocked counter has handed out more than it knows of, and so has the store that an export comes from.
+        if is_ours && stood.max(lift.issued_elsewhere) < *number && !matches!(before.state, CounterRecord::Lost { .. })
+        {
+            self.note_gap(key, stood.max(lift.issued_elsewhere) + 1..=*number);
         }
         Ok(Raised { stands_at, ..self.foresee(lift, before) })
     }

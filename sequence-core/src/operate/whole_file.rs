@@ -14,6 +14,7 @@ use jiff::Timestamp;
 
 use super::{Operator, Pass, transfer};
 use crate::format::Period;
+use crate::journal::{Event, Line};
 use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Pages, Record};
 use crate::{Result, tuning};
 
@@ -80,6 +81,9 @@ impl Operator {
         let store = self.engine.store();
         let identity = self.step(self.engine.opener().identity.read(store)).await?;
         if !file.is_dry_run {
+            let what =
+                file.exported.map_or("a list of numbers".to_owned(), |it| format!("the export of {:.0}", it.time));
+            self.enter(Line::blank(Event::Import), what).await?;
             self.step(Identity::begin_import(
                 store,
                 file.exported.map(|it| it.time.as_millisecond()),
@@ -141,6 +145,9 @@ impl Operator {
     /// Whether any import was unfinished.
     pub(crate) async fn call_off_imports(self: Arc<Self>) -> Result<bool> {
         let identity = self.engine.opener().identity.read(self.engine.store()).await?;
+        if identity.importing.is_some() {
+            self.enter(Line::blank(Event::Import), "called off".to_owned()).await?;
+        }
         Identity::end_import(self.engine.store(), None).await.map(|_| identity.importing.is_some())
     }
 

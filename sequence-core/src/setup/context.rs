@@ -24,6 +24,7 @@ pub struct Context {
     store_id: Option<i64>,
     pub(crate) unknown_modules: UnknownModules,
     pub(crate) distinct_modules: bool,
+    pub(crate) journal: Option<String>,
     pub(crate) scramble_key: Option<Secret>,
     pub(crate) defaults: Rules,
     /// By name in ASCII lower case.
@@ -56,6 +57,7 @@ impl Context {
             store_id: None,
             unknown_modules: UnknownModules::default(),
             distinct_modules: false,
+            journal: None,
             scramble_key: None,
             defaults: Rules::new(),
             modules: BTreeMap::new(),

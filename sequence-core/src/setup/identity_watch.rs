@@ -22,6 +22,14 @@ impl IdentityWatch {
         Ok(Self { pinned: context.store_id().is_some(), opened, last_found: AtomicI64::new(opened.id) })
     }
 
+    pub(crate) fn opened_id(&self) -> i64 {
+        self.opened.id
+    }
+
+    pub(crate) fn pin(&self) -> Option<i64> {
+        self.pinned.then_some(self.opened.id)
+    }
+
     /// Reads the identity for a draw, and writes nothing. A counter with no record must pass [`Identity::check_new`] too.
     pub(crate) async fn check(&self, store: &dyn Store) -> Result<Identity> {
         let identity = self.read(store).await?;

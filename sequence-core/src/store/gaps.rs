@@ -3,6 +3,7 @@
 //! A store calls these for the gaps that only it can see. The engine reports the others.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::store::{Draw, Key};
 
@@ -14,6 +15,42 @@ pub(crate) enum Cause {
     Prefetch,
     /// They were drawn for a call that had been cancelled, or had failed.
     Abandoned,
+    /// Another call with the same request id came first.
+    LostRace,
+}
+
+impl Cause {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Cause::Raise => "raise",
+            Cause::Prefetch => "prefetch",
+            Cause::Abandoned => "abandoned",
+            Cause::LostRace => "lost_race",
+        }
+    }
+}
+
+type Listener = dyn Fn(&Key, RangeInclusive<i64>, Cause) + Send + Sync;
+
+/// Where an engine reports its gaps: to the log, and to its journal if it has one.
+#[derive(Clone, Default)]
+pub(crate) struct Gaps(Option<Arc<Listener>>);
+
+impl Gaps {
+    pub(crate) fn told_to(listener: impl Fn(&Key, RangeInclusive<i64>, Cause) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    pub(crate) fn skipped(&self, key: &Key, numbers: RangeInclusive<i64>, cause: Cause) {
+        skipped(key, numbers.clone(), cause);
+        self.0.iter().for_each(|listener| listener(key, numbers.clone(), cause));
+    }
+}
+
+impl std::fmt::Debug for Gaps {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Gaps")
+    }
 }
 
 /// Reports that none of `numbers` will be handed out. An empty range is no gap.
@@ -21,12 +58,7 @@ pub(crate) fn skipped(key: &Key, numbers: RangeInclusive<i64>, cause: Cause) {
     if numbers.is_empty() {
         return;
     }
-    let cause = match cause {
-        Cause::Raise => "raise",
-        Cause::Prefetch => "prefetch",
-        Cause::Abandoned => "abandoned",
-    };
-    let (first, last) = numbers.into_inner();
+    let (cause, (first, last)) = (cause.as_str(), numbers.into_inner());
     let count = last.abs_diff(first) + 1;
     report(key, cause, first, Some(last), count, true);
     #[cfg(feature = "metrics")]

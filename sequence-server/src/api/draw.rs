@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::Request;
+use axum::http::HeaderValue;
 use axum::response::{IntoResponse, Response};
 use sequence_core::Date;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,10 @@ use utoipa::ToSchema;
 
 use super::input;
 use crate::app::App;
-use crate::problem::Problem;
+use crate::limits::{COUNT, COUNT_WITH_ID};
+use crate::problem::{Problem, ProblemDocument};
+
+const IDEMPOTENCY_KEY: &str = "idempotency-key";
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,12 +26,15 @@ struct SerialsRequest {
     /// The label in front; may be empty.
     #[schema(max_length = 512, pattern = r"^[^\x00-\x1F\x7F-\x9F]*$", examples("GJJ"))]
     prefix: String,
-    /// How many to draw.
-    #[schema(minimum = 1, maximum = 1000, default = 1, format = Int32)]
+    /// How many to draw: up to 1,000, or with a request id 100,000.
+    #[schema(minimum = 1, maximum = 100_000, default = 1, format = Int32)]
     count: Option<i64>,
     /// Number documents of this date instead of today's.
     #[schema(format = Date)]
     date: Option<String>,
+    /// With it, the same request always gets the same answer. It belongs to the module, and needs a journal.
+    #[schema(min_length = 1, max_length = 255, pattern = r"^[^\x00-\x1F\x7F-\x9F]*$")]
+    request_id: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,9 +52,12 @@ struct ValuesRequest {
     /// Use the counter that starts again each day.
     #[schema(default = false)]
     daily: Option<bool>,
-    /// How many to draw.
-    #[schema(minimum = 1, maximum = 1000, default = 1, format = Int32)]
+    /// How many to draw: up to 1,000, or with a request id 100,000.
+    #[schema(minimum = 1, maximum = 100_000, default = 1, format = Int32)]
     count: Option<i64>,
+    /// With it, the same request always gets the same answer. It belongs to the key, and needs a journal.
+    #[schema(min_length = 1, max_length = 255, pattern = r"^[^\x00-\x1F\x7F-\x9F]*$")]
+    request_id: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -69,16 +79,19 @@ enum PlainOrDaily {
 /// None is ever given twice. A call that fails, or whose answer is lost, may leave a gap, and is safe to make again.
 #[utoipa::path(
     post, path = "/v1/serials", operation_id = "drawSerials", request_body = SerialsRequest,
-    responses((status = 200, description = "The serials, in order", body = Serials)),
+    params(("Idempotency-Key" = Option<String>, Header, description = "The same as `request_id`")),
+    responses((status = 200, description = "The serials, in order", body = Serials), (status = 422, description = "The request id was used with other arguments", body = ProblemDocument, content_type = "application/problem+json")),
 )]
 pub(crate) async fn serials(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let SerialsRequest { module, prefix, count, date } = input::json(request).await?;
-    let count = input::how_many("count", count.unwrap_or(1))?;
-    let serials = match date {
+    let (key, sequence) = (request.headers().get(IDEMPOTENCY_KEY).cloned(), &app.sequence);
+    let SerialsRequest { module, prefix, count, date, request_id } = input::json(request).await?;
+    let (id, count) = id_and_count(&app, key, request_id, count)?;
+    let serials = match (id, date.as_deref().map(day).transpose()?) {
         // Boxed, so that the future of the common case stays small.
-        Some(date) => Box::pin(app.sequence.generate_many_on(&module, &prefix, day(&date)?, count)).await?,
-        None if count > 1 => Box::pin(app.sequence.generate_many(&module, &prefix, count)).await?,
-        None => vec![app.sequence.generate(&module, &prefix).await?],
+        (Some(id), date) => Box::pin(sequence.generate_many_once(&module, &prefix, &id, date, count)).await?,
+        (None, Some(date)) => Box::pin(sequence.generate_many_on(&module, &prefix, date, count)).await?,
+        (None, None) if count > 1 => Box::pin(sequence.generate_many(&module, &prefix, count)).await?,
+        (None, None) => vec![sequence.generate(&module, &prefix).await?],
     };
     Ok(Json(Serials { serials }).into_response())
 }
@@ -88,22 +101,51 @@ pub(crate) async fn serials(app: Arc<App>, request: Request) -> Result<Response,
 /// On a store they are 0, 1, 2 and so on. None is ever given twice for one key, or with `daily` for one key and date.
 #[utoipa::path(
     post, path = "/v1/values", operation_id = "drawValues", request_body = ValuesRequest,
-    responses((status = 200, description = "The numbers, in order", body = Values)),
+    params(("Idempotency-Key" = Option<String>, Header, description = "The same as `request_id`")),
+    responses((status = 200, description = "The numbers, in order", body = Values), (status = 422, description = "The request id was used with other arguments", body = ProblemDocument, content_type = "application/problem+json")),
 )]
 pub(crate) async fn values(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let ValuesRequest { key, daily, count } = input::json(request).await?;
-    let count = input::how_many("count", count.unwrap_or(1))?;
-    let values = if daily == Some(true) {
-        app.sequence.daily_next_values(&key, count).await?.into_iter().map(PlainOrDaily::Daily).collect()
-    } else {
-        app.sequence
-            .next_values(&key, count)
-            .await?
-            .iter()
-            .map(|value| PlainOrDaily::Plain(value.to_string()))
-            .collect()
+    let (header, sequence) = (request.headers().get(IDEMPOTENCY_KEY).cloned(), &app.sequence);
+    let ValuesRequest { key, daily, count, request_id } = input::json(request).await?;
+    let (id, count) = id_and_count(&app, header, request_id, count)?;
+    let by_day = |values: Vec<_>| values.into_iter().map(PlainOrDaily::Daily).collect();
+    let plain = |values: Vec<i64>| values.iter().map(|value| PlainOrDaily::Plain(value.to_string())).collect();
+    let values = match (id, daily == Some(true)) {
+        (Some(id), true) => by_day(Box::pin(sequence.daily_next_values_once(&key, &id, count)).await?),
+        (Some(id), false) => plain(Box::pin(sequence.next_values_once(&key, &id, count)).await?),
+        (None, true) => by_day(sequence.daily_next_values(&key, count).await?),
+        (None, false) => plain(sequence.next_values(&key, count).await?),
     };
     Ok(Json(Values { values }).into_response())
+}
+
+/// The request id from the body or the header, and the count, whose limit depends on it.
+fn id_and_count(
+    app: &App,
+    header: Option<HeaderValue>,
+    mut id: Option<String>,
+    count: Option<i64>,
+) -> Result<(Option<String>, usize), Problem> {
+    match header {
+        // Proxies and clients add it unasked, so it is no error.
+        Some(_) if !app.sequence.has_journal() => app.warned_of_header.call_once(|| {
+            tracing::warn!(
+                "Idempotency-Key is ignored, so a retry gets a new number; set sequence.journal to honour it"
+            );
+        }),
+        Some(header) => {
+            let text =
+                str::from_utf8(header.as_bytes()).map_err(|_| Problem::bad_input("Idempotency-Key must be UTF-8"))?;
+            // The header's standard puts it in quotes, and most clients don't.
+            let key = serde_json::from_str(text).unwrap_or_else(|_| text.to_owned());
+            if *id.get_or_insert_with(|| key.clone()) != key {
+                return Err(Problem::bad_input("`request_id` and Idempotency-Key differ; send one of them"));
+            }
+        }
+        None => {}
+    }
+    let most = if id.is_some() { COUNT_WITH_ID } else { COUNT };
+    Ok((id, input::how_many("count", count.unwrap_or(1), most)?))
 }
 
 /// Only a bare date. Of a timestamp, the parser would keep the day in the caller's zone, which may not be the module's.

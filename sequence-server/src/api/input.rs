@@ -7,7 +7,7 @@ use axum::http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
 
-use crate::limits::{BODY_BYTES, COUNT, TRANSFER};
+use crate::limits::{BODY_BYTES, TRANSFER};
 use crate::problem::Problem;
 
 pub(super) async fn json<T: DeserializeOwned>(request: Request) -> Result<T, Problem> {
@@ -59,7 +59,7 @@ pub(crate) fn query<T: DeserializeOwned>(request: &Request) -> Result<T, Problem
 }
 
 /// The value of `field`, which says how many to give.
-pub(super) fn how_many(field: &str, given: i64) -> Result<usize, Problem> {
-    let in_range = usize::try_from(given).ok().filter(|count| (1..=COUNT).contains(count));
-    in_range.ok_or_else(|| Problem::bad_input(format!("`{field}` is {given}; ask for 1 to {COUNT} at a time")))
+pub(super) fn how_many(field: &str, given: i64, most: usize) -> Result<usize, Problem> {
+    let in_range = usize::try_from(given).ok().filter(|count| (1..=most).contains(count));
+    in_range.ok_or_else(|| Problem::bad_input(format!("`{field}` is {given}; ask for 1 to {most} at a time")))
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod draw;
 pub(crate) mod input;
+pub(crate) mod journal;
 pub(crate) mod modules;
 pub(crate) mod openapi;
 pub(crate) mod read;

@@ -10,14 +10,14 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{Modify, OpenApi};
 
-use super::{draw, modules, read, watch};
+use super::{draw, journal, modules, read, watch};
 use crate::app::App;
 use crate::problem::{self, Problem, ProblemDocument};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "sequence", description = "Serial numbers: never the same twice; when in doubt, an error."),
-    paths(draw::serials, draw::values, read::peek, read::parse, read::status, modules::list_modules, modules::read_module, modules::define_module, watch::healthz, watch::readyz, watch::metrics),
+    paths(draw::serials, draw::values, journal::void, journal::history, journal::explain, read::peek, read::parse, read::status, modules::list_modules, modules::read_module, modules::define_module, watch::healthz, watch::readyz, watch::metrics),
     components(schemas(ProblemDocument)),
     security(("bearer" = []), ("basic" = []), ()),
     modifiers(&Shared),

@@ -11,6 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{input, schemas};
 use crate::app::App;
+use crate::limits::COUNT;
 use crate::problem::Problem;
 
 #[derive(Deserialize, IntoParams)]
@@ -60,7 +61,7 @@ impl PageQuery {
         let (Self { prefix, limit, cursor }, mut query) = (input::query(request)?, Query::default());
         (query.prefix, query.cursor) = (prefix.unwrap_or_default(), cursor.filter(|cursor| !cursor.is_empty()));
         if let Some(limit) = limit {
-            query.limit = input::how_many("limit", limit)?;
+            query.limit = input::how_many("limit", limit, COUNT)?;
         }
         Ok(query)
     }

@@ -120,3 +120,65 @@ pub(super) struct Definitions {
     #[schema(required)]
     next: Option<String>,
 }
+
+/// One entry of the journal.
+#[derive(ToSchema)]
+struct Entry {
+    /// `issued`, `voided` or `skipped`; or an operator's act, such as `raise`.
+    event: String,
+    /// The first of its numbers; null for an act.
+    #[schema(required)]
+    first: Option<String>,
+    #[schema(required)]
+    last: Option<String>,
+    /// The text of the first, if it was issued or voided.
+    #[schema(required)]
+    serial: Option<String>,
+    #[schema(required)]
+    request_id: Option<String>,
+    /// What the request asked for, what the act did, or why the numbers were skipped.
+    detail: String,
+    #[schema(format = DateTime)]
+    time: String,
+    actor: String,
+    reason: String,
+}
+
+#[derive(ToSchema)]
+pub(super) struct History {
+    /// `serial`, `value` or `daily`.
+    kind: String,
+    period: String,
+    /// Acts come first. The rest are in the order of their numbers.
+    entries: Vec<Entry>,
+    /// The `cursor` of the next page; null on the last.
+    #[schema(required)]
+    next: Option<String>,
+    /// The sums of all pages; null before the last.
+    #[schema(required)]
+    totals: Option<Totals>,
+}
+
+/// Each number that the counter has passed is in exactly one.
+#[derive(ToSchema)]
+struct Totals {
+    issued: String,
+    voided: String,
+    skipped: String,
+    /// Drawn without a request id.
+    unrecorded: String,
+}
+
+#[derive(ToSchema)]
+pub(super) struct Explanation {
+    module: String,
+    number: String,
+    period: String,
+    /// `issued`, `voided`, `skipped`, `unrecorded` or `not_yet`.
+    state: String,
+    /// The journal's entries for it.
+    entries: Vec<Entry>,
+    /// The other modules that may have drawn the same text.
+    #[schema(no_recursion, nullable = false)]
+    also: Option<Vec<Explanation>>,
+}

@@ -30,7 +30,7 @@ pub(super) async fn section(sequence: &Sequence, query: &PageQuery, listed: &[Co
                 datalist #modules { @for module in &modules { option value=(module) {} } }
                 button { "Explain" }
             }
-            @if !query.serial.is_empty() { (answer(sequence, query, &modules).await) }
+            @if !query.serial.is_empty() { (answer(sequence, query, &modules).await) (state(sequence, query).await) }
         }
     }
 }
@@ -58,6 +58,18 @@ async fn answer(sequence: &Sequence, query: &PageQuery, listed: &BTreeSet<&str>)
         @for (parsed, modules) in &readings { (reading(parsed, modules)) }
         @if readings.is_empty() {
             p.message.danger { "It fits neither the default format nor a module listed above. Name its module to see why." }
+        }
+    }
+}
+
+async fn state(sequence: &Sequence, query: &PageQuery) -> Markup {
+    let module = Some(query.module.trim()).filter(|module| !module.is_empty());
+    html! {
+        @if let Ok(found) = sequence.explain(&query.serial, module).await {
+            p { "In " bdi { (found.module) } ", its state is " (found.state) "." }
+            @for entry in &found.entries {
+                p { (entry.event.as_str()) " by " bdi { (entry.actor) } ": " bdi { (entry.request_id.as_ref().unwrap_or(&entry.reason)) } }
+            }
         }
     }
 }

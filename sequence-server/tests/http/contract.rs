@@ -97,9 +97,55 @@ fn snowflakes_answers_fit_their_schemas() {
 
 #[test]
 fn the_description_states_the_limit_that_holds() {
-    let site = Site::in_memory();
+    let folder = tempfile::tempdir().unwrap();
+    let site = with_a_journal(&folder);
     let api = site.http.get("/openapi.json").json();
     let most = api["components"]["schemas"]["ValuesRequest"]["properties"]["count"]["maximum"].as_u64().unwrap();
     let status = |count| site.http.post("/v1/values", &json!({ "key": "k", "count": count })).status;
-    assert_eq!([status(most), status(most + 1)], [200, 400]);
+    assert_eq!([status(1000), status(1001)], [200, 400]);
+    let status =
+        |count| site.http.post("/v1/values", &json!({ "key": "k", "count": count, "request_id": "id" })).status;
+    assert_eq!([status(most + 1), status(most)], [400, 200]);
+}
+
+fn with_a_journal(folder: &tempfile::TempDir) -> Site {
+    let loader =
+        Loader::new().set("sequence.impl", "sqlite").set("sequence.journal", "sqlite").set("sequence.timeout", "30s");
+    Site::open(loader.set("sequence.sqlite.path", folder.path().join("numbers.db").display()))
+}
+
+#[test]
+fn the_journals_answers_fit_their_schemas() {
+    let folder = tempfile::tempdir().unwrap();
+    let site = with_a_journal(&folder);
+    let (http, order) = (&site.http, json!({ "module": "A", "prefix": "P" }));
+    let drawn = checked(http, "/v1/serials", Some(json!({ "module": "A", "prefix": "P", "request_id": "k\"1" })), 200);
+    for key in [r#"k"1"#, r#""k\"1""#] {
+        assert_eq!(checked(&http.with("idempotency-key", key), "/v1/serials", Some(order.clone()), 200), drawn);
+    }
+    let other = json!({ "module": "A", "prefix": "Q", "request_id": "k\"1" });
+    checked(http, "/v1/serials", Some(other.clone()), 422);
+    checked(&http.with("idempotency-key", "another"), "/v1/serials", Some(other), 400);
+
+    let serial = drawn["serials"][0].as_str().unwrap();
+    let void = json!({ "module": "A", "serial": serial, "reason": "<script>alert(1)</script>" });
+    assert_eq!(checked(http, "/v1/voids", Some(void), 200)["entries"][1]["actor"], "http");
+    assert_eq!(checked(http, &format!("/v1/explain?serial={serial}"), None, 200)["state"], "voided");
+    let next = checked(http, "/v1/history?module=A&limit=1", None, 200)["next"].take();
+    let last = checked(http, &format!("/v1/history?name=A&cursor={}", next.as_str().unwrap()), None, 200);
+    assert_eq!(last["totals"], json!({ "issued": "0", "voided": "1", "skipped": "0", "unrecorded": "0" }));
+    checked(http, "/v1/history?module=A&cursor=x", None, 400);
+    let page = http.get(&format!("/?module=A&serial={serial}")).text;
+    assert!(page.contains("&lt;script&gt;alert(1)") && !page.contains("<script>alert"), "{page}");
+}
+
+#[test]
+fn without_a_journal_a_request_id_is_refused_and_the_header_is_ignored() {
+    let site = Site::in_memory();
+    let with_id = site.http.post("/v1/values", &json!({ "key": "k", "request_id": "id" }));
+    with_id.assert_problem(400, "Unsupported", "sequence.journal");
+    let draw = || {
+        site.http.with("idempotency-key", "id").post("/v1/values", &json!({ "key": "k" })).json()["values"][0].take()
+    };
+    assert_eq!([draw(), draw()], ["0", "1"]);
 }

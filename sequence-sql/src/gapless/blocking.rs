@@ -70,6 +70,20 @@ impl Blocking<'_> {
         finish(self.0.generate_on(transaction, prefix, date))
     }
 
+    /// The serial of the request `id`: a new one, or the one that the id has got before.
+    ///
+    /// # Errors
+    ///
+    /// As [`Gapless::generate_once`].
+    pub fn generate_once<T: BlockingTransaction>(
+        self,
+        transaction: &mut T,
+        prefix: &str,
+        id: &str,
+    ) -> Result<String, Error<T::Error>> {
+        finish(self.0.generate_once(transaction, prefix, id))
+    }
+
     /// Up to 1,000,000 consecutive serials.
     ///
     /// # Errors

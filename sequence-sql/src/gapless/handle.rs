@@ -1,18 +1,14 @@
-//! [`Gapless`]: tries the one statement that nearly every call needs, and otherwise has core open the period.
+//! [`Gapless`]: the public handle.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use sequence_core::__private::{GaplessModule, LockingRecords, settings_section};
-use sequence_core::store::{Key, Kind};
+use sequence_core::__private::{GaplessModule, Request};
 use sequence_core::{Context, Date, Rules};
 
+use super::drawer::Drawer;
 use super::error::Error;
-use super::records::Records;
-use super::session::Session;
-use super::statements::Statements;
-use super::transaction::{Dialect, Transaction};
-use crate::tables::{self, IfMissing};
+use super::transaction::Transaction;
 
 /// Draws one module's serials inside the caller's own transaction, so that the committed ones have no gap.
 ///
@@ -49,24 +45,9 @@ use crate::tables::{self, IfMissing};
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Gapless(Arc<Shared>);
-
-struct Shared {
-    module: GaplessModule,
-    namespace: String,
-    if_missing: IfMissing,
-    postgres: Statements,
-    mysql: Statements,
-    mariadb: Statements,
-    sqlite: Statements,
-    /// The counter that was last seen to have a row, and where. See [`Gapless::prepare_mysql`].
-    last_found: Mutex<Option<(Key, Session)>>,
-}
-
-/// What `Gapless` reads of `sequence.postgres`.
-#[derive(serde::Deserialize)]
-struct PostgresSettings {
-    schema: Option<String>,
+pub struct Gapless {
+    module: Arc<GaplessModule>,
+    drawer: Arc<Drawer>,
 }
 
 impl Gapless {
@@ -98,7 +79,7 @@ impl Gapless {
     ///
     /// [`Config`](sequence_core::ErrorKind::Config) if no schema can have that name.
     pub fn with_schema(self, schema: &str) -> sequence_core::Result<Self> {
-        Self::build(self.0.module.clone(), &self.0.namespace, self.0.if_missing, schema)
+        Ok(Self { drawer: Arc::new(Drawer::new(&self.drawer.namespace, self.drawer.if_missing, schema)?), ..self })
     }
 
     /// The module's next serial. It is the caller's for good once `transaction` commits.
@@ -162,29 +143,29 @@ impl Gapless {
         self.serials(transaction, prefix, Some(date), count).await
     }
 
-    fn of(context: &Context, module: GaplessModule) -> sequence_core::Result<Self> {
-        let PostgresSettings { schema } = settings_section(context, "postgres")?;
-        let schema = schema.as_deref().unwrap_or(tables::DEFAULT_SCHEMA);
-        Self::build(module, context.namespace(), IfMissing::of(context), schema)
+    /// The serial of the request `id`: a new one, or the one that the id has got before, here or from
+    /// [`Sequence::generate_once`](sequence_core::Sequence::generate_once). Its entry commits with `transaction`.
+    ///
+    /// The [journal](sequence_core::journal)'s table must be in the same database.
+    ///
+    /// # Errors
+    ///
+    /// As [`generate`](Self::generate). [`InvalidInput`](sequence_core::ErrorKind::InvalidInput) if the id is not 1 to
+    /// 255 bytes of text, or was used with another prefix, count or date.
+    pub async fn generate_once<T: Transaction>(
+        &self,
+        transaction: &mut T,
+        prefix: &str,
+        id: &str,
+    ) -> Result<String, Error<T::Error>> {
+        let Self { module, drawer } = self;
+        let request = Request::new(module.name(), prefix, id, module.now_millis())?;
+        let stand = Box::pin(drawer.draw_once(transaction, module, &request)).await?;
+        Ok(request.answer(stand)?.into_iter().flat_map(|line| line.serials).collect())
     }
 
-    fn build(
-        module: GaplessModule,
-        namespace: &str,
-        if_missing: IfMissing,
-        schema: &str,
-    ) -> sequence_core::Result<Self> {
-        let schema = tables::quoted_schema(schema)?;
-        Ok(Self(Arc::new(Shared {
-            module,
-            namespace: namespace.to_owned(),
-            if_missing,
-            postgres: Statements::new(Dialect::Postgres, &schema),
-            mysql: Statements::new(Dialect::Mysql, &schema),
-            mariadb: Statements::new(Dialect::Mysql, &schema).without_snapshot_isolation(),
-            sqlite: Statements::new(Dialect::Sqlite, &schema),
-            last_found: Mutex::default(),
-        })))
+    fn of(context: &Context, module: GaplessModule) -> sequence_core::Result<Self> {
+        Ok(Self { module: Arc::new(module), drawer: Arc::new(Drawer::of(context)?) })
     }
 
     async fn serials<T: Transaction>(
@@ -194,69 +175,13 @@ impl Gapless {
         date: Option<Date>,
         count: usize,
     ) -> Result<Vec<String>, Error<T::Error>> {
-        let Shared { module, namespace, if_missing, .. } = &*self.0;
-        let Some(call) = module.call(prefix, date, count)? else { return Ok(Vec::new()) };
-        let sql = match transaction.dialect() {
-            Dialect::Postgres => &self.0.postgres,
-            Dialect::Mysql => &self.0.mysql,
-            Dialect::Sqlite => &self.0.sqlite,
-        };
-        let mut records = Records { transaction, sql, namespace, if_missing: *if_missing };
-        let may_advance = records.transaction.dialect() != Dialect::Mysql
-            || self.prepare_mysql(&mut records, &call.key, call.if_marked.is_none()).await?;
-        if let Some((draw, mark)) = call.if_marked.as_ref().filter(|_| may_advance) {
-            if let Some(first) = records.advance(draw, mark).await? {
-                return Ok(module.serials(&call, first)?);
-            }
-            *self.last_found() = None;
-        }
-        records.check_version().await?;
-        // Boxed, so that the future of the common case stays small.
-        Box::pin(module.open_and_draw(&mut records, &call)).await
-    }
-
-    /// Chooses the statements for this server, and answers whether the `UPDATE` may be tried.
-    ///
-    /// MySQL's `UPDATE` of a missing row locks the gap where it would be, so the first callers of each period would
-    /// deadlock as they insert it. There we look first, unless an earlier call has seen the row. No number or check
-    /// rests on that memory: if the row has been rolled back since, the `UPDATE` just finds nothing.
-    async fn prepare_mysql<'a, T: Transaction>(
-        &'a self,
-        records: &mut Records<'a, T>,
-        key: &Key,
-        must_open: bool,
-    ) -> Result<bool, Error<T::Error>> {
-        let known =
-            self.last_found().as_ref().filter(|(found, _)| found == key && !must_open).map(|(_, session)| *session);
-        let session = match known {
-            Some(session) => session,
-            None => records.session().await?,
-        };
-        if session.has_snapshot_isolation {
-            records.sql = &self.0.mariadb;
-        }
-        if known.is_some() {
-            return Ok(true);
-        }
-        if session.is_serializable {
-            // There any look takes locks. So callers queue on the module's rule, and then look with a write lock.
-            records.lock(&Key::new(Kind::Rule, key.name(), "")).await?;
-        }
-        let is_found =
-            if session.is_serializable { records.lock(key).await? } else { records.read(key).await?.is_some() };
-        if is_found {
-            *self.last_found() = Some((key.clone(), session));
-        }
-        Ok(is_found)
-    }
-
-    fn last_found(&self) -> std::sync::MutexGuard<'_, Option<(Key, Session)>> {
-        self.0.last_found.lock().unwrap_or_else(PoisonError::into_inner)
+        let drawn = self.drawer.draw(transaction, &self.module, prefix, date, count).await?;
+        Ok(drawn.serials.into_iter().map(|(_, serial)| serial).collect())
     }
 }
 
 impl fmt::Debug for Gapless {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Gapless").field("module", &self.0.module.name()).finish_non_exhaustive()
+        f.debug_struct("Gapless").field("module", &self.module.name()).finish_non_exhaustive()
     }
 }

@@ -9,11 +9,14 @@
 //! Any other driver joins by implementing [`Transaction`], and needs no feature.
 
 mod blocking;
+mod drawer;
 mod error;
 mod handle;
+#[cfg_attr(not(any(feature = "sqlite", feature = "postgres", feature = "mysql")), allow(dead_code))]
+mod lines;
 mod records;
 #[cfg(feature = "sqlite")]
-mod rusqlite;
+pub(crate) mod rusqlite;
 mod session;
 #[cfg(any(
     feature = "sqlx08-postgres",
@@ -26,6 +29,8 @@ mod statements;
 mod transaction;
 
 pub use self::blocking::Blocking;
+#[cfg(any(feature = "sqlite", feature = "postgres", feature = "mysql"))]
+pub(crate) use self::drawer::Drawer;
 pub use self::error::Error;
 pub use self::handle::Gapless;
 pub use self::transaction::{BlockingTransaction, Dialect, Executed, Transaction, Value};

@@ -55,11 +55,11 @@ impl From<Error<rusqlite::Error>> for rusqlite::Error {
     }
 }
 
-fn query(connection: &Connection, sql: &str, values: &[Value<'_>]) -> rusqlite::Result<Vec<String>> {
+pub(crate) fn query(connection: &Connection, sql: &str, values: &[Value<'_>]) -> rusqlite::Result<Vec<String>> {
     prepare(connection, sql)?.query_map(params(values), |row| row.get(0))?.collect()
 }
 
-fn execute(connection: &Connection, sql: &str, values: &[Value<'_>]) -> rusqlite::Result<Executed> {
+pub(crate) fn execute(connection: &Connection, sql: &str, values: &[Value<'_>]) -> rusqlite::Result<Executed> {
     Ok(Executed::rows(prepare(connection, sql)?.execute(params(values))? as u64))
 }
 

@@ -106,7 +106,7 @@ fn now(dialect: Dialect) -> Option<&'static str> {
 }
 
 /// Numbers each `?` where the dialect wants that.
-fn placeholders(dialect: Dialect, sql: &str) -> String {
+pub(super) fn placeholders(dialect: Dialect, sql: &str) -> String {
     if dialect != Dialect::Postgres {
         return sql.to_owned();
     }

@@ -47,7 +47,8 @@ fn by_code(code: u16) -> (ErrorKind, Effect, &'static str) {
             Config,
             Effect::Nothing,
             "the user needs SELECT on sequence_schema, and SELECT, INSERT and UPDATE on sequence_records; \
-             to make the tables, have an administrator run sql/mysql-1.sql from the sequence-sql crate",
+             to make the tables, have an administrator run sql/mysql-1.sql from the sequence-sql crate, and \
+             sql/journal-mysql-1.sql, with its grants, for the journal",
         ),
         1227 => (Config, Effect::Nothing, "grant the user that privilege"),
         // `offline_mode`; and a router or proxy that can't reach the server, or has lost it.

@@ -8,6 +8,7 @@ mod connection;
 mod doctor;
 mod driver;
 mod failure;
+mod journal;
 mod replication;
 mod schema;
 mod session;

@@ -154,7 +154,7 @@ fn fields(Record { owner, base, high, label, .. }: &Record) -> String {
 }
 
 /// Text as a literal of its bytes.
-struct Hex<'a>(&'a str);
+pub(super) struct Hex<'a>(pub(super) &'a str);
 
 impl Display for Hex<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -31,6 +31,9 @@ impl MysqlStore {
     /// The SQL that creates the tables in the current database, for a migration
     /// tool to run when the application's user may not.
     pub const SCHEMA_SQL: &'static str = schema::SQL;
+
+    /// The SQL that creates the [journal](sequence_core::journal)'s table in the same place.
+    pub const JOURNAL_SQL: &'static str = super::journal::SQL;
 }
 
 #[async_trait]

@@ -26,7 +26,7 @@ pub(super) type Connector = tokio_postgres_rustls::MakeRustlsConnect;
 #[cfg(not(feature = "tls"))]
 pub(super) type Connector = tokio_postgres::NoTls;
 
-type Param<'a> = (&'a (dyn ToSql + Sync), Type);
+pub(super) type Param<'a> = (&'a (dyn ToSql + Sync), Type);
 
 /// What all the connections of a store have in common.
 pub(super) struct Common {
@@ -72,7 +72,7 @@ impl PostgresConnection {
         self.check_standbys().map(|()| rows)
     }
 
-    fn check_standbys(&self) -> Attempt<()> {
+    pub(super) fn check_standbys(&self) -> Attempt<()> {
         if self.missed_standbys.load(SeqCst) {
             return Err(error!(Unavailable, "no standby confirmed the commit; check them").into());
         }

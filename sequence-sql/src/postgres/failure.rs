@@ -76,7 +76,8 @@ fn by_code(code: &str) -> (ErrorKind, &'static str) {
         ("28" | "3D", _) => (ErrorKind::Config, "check sequence.postgres.url and sequence.postgres.password"),
         (_, "42501") => (
             ErrorKind::Config,
-            "the role needs USAGE on the schema, SELECT on sequence_schema, and SELECT, INSERT and UPDATE on sequence_records",
+            "the role needs USAGE on the schema, SELECT on sequence_schema, and SELECT, INSERT and UPDATE on sequence_records; \
+             sql/journal-postgres-1.sql has the journal's table and grants",
         ),
         (_, "42P07") => (ErrorKind::Config, "that table is not sequence's own; set sequence.postgres.schema"),
         (_, "42P01" | "3F000") => {

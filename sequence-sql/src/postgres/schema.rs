@@ -11,7 +11,7 @@ use crate::tables::{self, IfMissing};
 
 pub(super) const SQL: &str = include_str!("../../sql/postgres-1.sql");
 /// The advisory lock under which tables are created, in every release.
-const LOCK: i64 = i64::from_be_bytes(*b"sequence");
+pub(super) const LOCK: i64 = i64::from_be_bytes(*b"sequence");
 
 struct Found {
     schema: bool,

@@ -31,6 +31,9 @@ impl PostgresStore {
     /// The SQL that creates the tables in the first schema of `search_path`, for a migration
     /// tool to run when the application's role may not.
     pub const SCHEMA_SQL: &'static str = schema::SQL;
+
+    /// The SQL that creates the [journal](sequence_core::journal)'s table in the same place.
+    pub const JOURNAL_SQL: &'static str = super::journal::SQL;
 }
 
 #[async_trait]

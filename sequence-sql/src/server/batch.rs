@@ -9,9 +9,9 @@ use sequence_core::store::{Key, Record};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::change::{Change, Outcome};
-use super::failure::{Attempt, Effect};
 use super::pool::{Answer, Pool};
 use super::queue::Call;
+use crate::failure::{Attempt, Effect};
 
 type Read = Call<Key, Option<Record>>;
 type Write = Call<Arc<Change>, Outcome>;

@@ -5,7 +5,8 @@ use sequence_core::report::Finding;
 use sequence_core::store::{Key, Page, Record};
 
 use super::change::{Change, Outcome};
-use super::failure::Attempt;
+use crate::failure::Attempt;
+use crate::journal::Link;
 use crate::paging::Window;
 use crate::tables::IfMissing;
 
@@ -24,7 +25,7 @@ pub(crate) trait Driver: Send + Sync + 'static {
 
 /// One connection, within one namespace. After a call is dropped half-way, only `abandon` follows.
 #[async_trait]
-pub(crate) trait Connection: Send + 'static {
+pub(crate) trait Connection: Link + 'static {
     /// Finds the tables or creates them, however many processes start at once.
     async fn prepare(&mut self, if_missing: IfMissing) -> Attempt<()>;
 

@@ -9,8 +9,8 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 use super::driver::{Connection, Driver};
-use super::failure::{Attempt, Failure};
 use crate::common::error;
+use crate::failure::{Attempt, Failure};
 use crate::tuning;
 
 pub(super) struct Hosts {

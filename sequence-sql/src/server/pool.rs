@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use deadpool::managed::{self, Object, PoolError, QueueMode, WeakPool};
 use futures_util::future::BoxFuture;
-use sequence_core::{Error, Result};
+use sequence_core::{Context, Error, Result};
 use tokio::time::{sleep, timeout_at};
 
 use super::driver::{Connection, Driver};
-use super::failure::{Attempt, Effect, Failure, late};
 use super::hosts::Hosts;
 use crate::common::error;
+use crate::failure::{Attempt, Effect, Failure, late};
 use crate::tuning::{self, FIRST_PAUSE, LONGEST_PAUSE, SPARE_LIFETIME, SPARE_SWEEP};
 
 /// A call to one of [`Connection`]'s methods, with an argument of type `A`.
@@ -31,12 +31,17 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub(super) fn start(driver: Box<dyn Driver>, size: usize, timeout: Duration) -> Result<Pool> {
+    /// It connects when it is first used. `section` is the store's name in the settings.
+    pub(super) fn start(section: &str, driver: Box<dyn Driver>, size: usize, context: &Context) -> Result<Pool> {
+        if !(1..=1000).contains(&size) {
+            return Err(error!(Config, "sequence.{section}.pool_size is {size}; give 1 to 1000"));
+        }
+        let timeout = context.timeout();
         let name = format!("{} at {}", driver.product(), driver.hosts().join(","));
         // Taking the latest connection first lets the others go unused.
         let builder = managed::Pool::builder(Hosts::new(driver, timeout)).max_size(size).queue_mode(QueueMode::Lifo);
         let connections = builder.build().map_err(|cause| error!(Unexpected, "{cause}"))?;
-        tokio::spawn(close_spare_ones(connections.weak()));
+        context.background()?.spawn(close_spare_ones(connections.weak()));
         Ok(Pool { connections, name, timeout })
     }
 

@@ -16,7 +16,7 @@ use super::change::{Change, Outcome};
 use super::driver::Driver;
 use super::pool::{Pool, Request};
 use super::queue::{Queue, ended};
-use crate::common::{deadline, error};
+use crate::common::deadline;
 use crate::paging::Window;
 use crate::tables::IfMissing;
 use crate::tuning::{self, BATCHES_IN_FLIGHT, PROBE_ROWS};
@@ -35,12 +35,9 @@ pub(crate) struct ServerStore {
 impl ServerStore {
     /// `section` is the store's name in the settings.
     pub(crate) async fn open(section: &str, driver: impl Driver, pool_size: usize, context: &Context) -> Result<Self> {
-        if !(1..=1000).contains(&pool_size) {
-            return Err(error!(Config, "sequence.{section}.pool_size is {pool_size}; give 1 to 1000"));
-        }
+        let pool = Arc::new(Pool::start(section, Box::new(driver), pool_size, context)?);
         let (timeout, if_missing, background) = (context.timeout(), IfMissing::of(context), context.background()?);
         let opening = background.clone().spawn(async move {
-            let pool = Arc::new(Pool::start(Box::new(driver), pool_size, timeout)?);
             pool.run_once(deadline(timeout), &if_missing, |connection, if_missing| connection.prepare(*if_missing))
                 .await?;
 

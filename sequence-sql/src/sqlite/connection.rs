@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row, TransactionBehavior, params};
 use sequence_core::store::{Key, Page, Record};
 
 use super::failure::{Failure, unwritable};
@@ -79,18 +79,22 @@ impl Database {
     }
 
     /// On `Ok`, what `work` wrote is on disk, in the file that other processes see.
-    pub(super) fn transact(&self, access: Access, work: impl FnOnce() -> rusqlite::Result<()>) -> Result<(), Failure> {
+    pub(super) fn transact(
+        &mut self,
+        access: Access,
+        work: impl FnOnce(&mut Self) -> rusqlite::Result<()>,
+    ) -> Result<(), Failure> {
         self.check_files()?;
-        let behavior = match access {
-            Access::Read => TransactionBehavior::Deferred,
-            Access::Write => TransactionBehavior::Immediate,
-        };
-        let transaction = Transaction::new_unchecked(&self.connection, behavior)?;
+        self.connection.execute_batch(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" })?;
         // A newer release may upgrade the file while this one runs.
-        check_version(&transaction, &self.path)?;
-        work()?;
-        transaction.commit()?;
-        self.check_files()
+        let outcome = check_version(&self.connection, &self.path).and_then(|()| {
+            work(self)?;
+            Ok(self.connection.execute_batch("COMMIT")?)
+        });
+        if !self.connection.is_autocommit() {
+            self.connection.execute_batch("ROLLBACK")?;
+        }
+        outcome.and_then(|()| self.check_files())
     }
 
     fn check_files(&self) -> Result<(), Failure> {
@@ -105,6 +109,10 @@ impl Database {
         }
     }
 
+    pub(super) fn save_log_soon(&self) {
+        self.save_at.set(self.save_at.get().or_else(|| Some(Instant::now() + SAVE_LOG_AFTER)));
+    }
+
     /// Makes the transaction write and sync, and changes nothing. SQLite skips a row that stays the same.
     pub(super) fn force_write(&self) -> rusqlite::Result<()> {
         self.connection.pragma_update(None, "user_version", tables::VERSION)
@@ -116,7 +124,7 @@ impl Database {
     }
 
     pub(super) fn put(&self, key: &Key, new: &Record) -> rusqlite::Result<()> {
-        self.save_at.set(self.save_at.get().or_else(|| Some(Instant::now() + SAVE_LOG_AFTER)));
+        self.save_log_soon();
         let mut upsert = self.connection.prepare_cached(statements::PUT)?;
         let (name, kind, period) = (key.name(), key.kind().as_str(), key.period());
         upsert.execute(params![self.namespace, name, kind, period, new.owner, new.base, new.high, new.label]).map(drop)

@@ -5,6 +5,7 @@ mod connection;
 mod doctor;
 mod failure;
 mod files;
+mod journal;
 mod schema;
 mod sharing;
 mod statements;

@@ -42,6 +42,9 @@ impl SqliteStore {
     /// The SQL that creates the table, for [`Gapless`](crate::Gapless) in an application's own file. It also sets the
     /// file's `application_id` and `user_version`, without which the store and the command refuse the file.
     pub const SCHEMA_SQL: &'static str = schema::SQL;
+
+    /// The SQL that creates the [journal](sequence_core::journal)'s table in the same place.
+    pub const JOURNAL_SQL: &'static str = super::journal::SQL;
 }
 
 #[async_trait]
@@ -65,7 +68,7 @@ impl Store for SqliteStore {
 
     async fn compare_and_swap(&self, key: &Key, old: Option<&Record>, new: &Record) -> Result<bool> {
         let (key, old, new) = (key.clone(), old.cloned(), new.clone());
-        let swap = move |database: &Database| {
+        let swap = move |database: &mut Database| {
             let unchanged = database.get(&key)? == old;
             if unchanged && old.as_ref() == Some(&new) {
                 database.force_write()?;
@@ -80,7 +83,7 @@ impl Store for SqliteStore {
     async fn reserve(&self, draws: Vec<(Draw, Reply)>) {
         let (draws, replies): (Vec<_>, Vec<_>) = draws.into_iter().unzip();
         let Some(last) = draws.iter().map(|draw| draw.deadline).max() else { return };
-        let each = move |database: &Database| draws.iter().map(|draw| serve(database, draw)).collect();
+        let each = move |database: &mut Database| draws.iter().map(|draw| serve(database, draw)).collect();
         match self.worker.call::<Vec<_>>(Access::Write, last, each).await {
             Ok(answers) => replies.into_iter().zip(answers).for_each(|(reply, answer)| reply.send(answer)),
             Err(error) => replies.into_iter().for_each(|reply| reply.send(Err(error.clone()))),
@@ -93,11 +96,11 @@ impl Store for SqliteStore {
     }
 
     async fn check_ready(&self) -> Result<()> {
-        self.worker.call(Access::Write, deadline(self.timeout), Database::force_write).await
+        self.worker.call(Access::Write, deadline(self.timeout), |database| database.force_write()).await
     }
 
     async fn doctor(&self) -> Result<Vec<Finding>> {
-        self.worker.call(Access::Read, deadline(self.timeout), doctor::examine).await
+        self.worker.call(Access::Read, deadline(self.timeout), |database| doctor::examine(database)).await
     }
 
     async fn close(&self) -> Result<()> {

@@ -63,7 +63,7 @@ impl Worker {
         &self,
         access: Access,
         deadline: Instant,
-        work: impl Fn(&Database) -> rusqlite::Result<T> + Send + 'static,
+        work: impl Fn(&mut Database) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (caller, answer) = oneshot::channel();
         let call = Call { access, deadline, work, output: None, caller };
@@ -91,7 +91,7 @@ fn open(path: &Path, namespace: &str, if_missing: IfMissing, last_try: Instant) 
     }
 }
 
-fn serve(database: Database, messages: &Receiver<Message>) {
+fn serve(mut database: Database, messages: &Receiver<Message>) {
     let (mut jobs, mut stops) = (Vec::new(), Vec::new());
     while stops.is_empty() || !jobs.is_empty() {
         if database.save_at.get().is_some_and(|due| due <= Instant::now()) {
@@ -109,18 +109,20 @@ fn serve(database: Database, messages: &Receiver<Message>) {
                 Message::Stop(stop) => stops.push(stop),
             }
         }
-        attempt(&database, &mut jobs);
+        attempt(&mut database, &mut jobs);
     }
     drop(database);
 }
 
 /// Leaves `jobs` as they are if the file is locked, and otherwise answers them all.
-fn attempt(database: &Database, jobs: &mut Vec<Box<dyn Job>>) {
+fn attempt(database: &mut Database, jobs: &mut Vec<Box<dyn Job>>) {
     let now = Instant::now();
     jobs.extract_if(.., |job| !job.is_wanted(now)).for_each(|job| job.answer(Err(late(&database.path))));
     let Some(access) = jobs.iter().map(|job| job.access()).max() else { return };
     // The wait for the lock may have outlasted a caller.
-    let run = || jobs.iter_mut().filter(|job| job.is_wanted(Instant::now())).try_for_each(|job| job.run(database));
+    let run = |database: &mut Database| {
+        jobs.iter_mut().filter(|job| job.is_wanted(Instant::now())).try_for_each(|job| job.run(database))
+    };
     match database.transact(access, run) {
         Err(failure) if failure.is_busy() => std::thread::sleep(LOCK_POLL),
         outcome => {
@@ -138,7 +140,7 @@ trait Job: Send {
     fn access(&self) -> Access;
     /// Once false, false for good.
     fn is_wanted(&self, now: Instant) -> bool;
-    fn run(&mut self, database: &Database) -> rusqlite::Result<()>;
+    fn run(&mut self, database: &mut Database) -> rusqlite::Result<()>;
     /// `Ok` says that the latest `run` was committed.
     fn answer(self: Box<Self>, committed: Result<()>);
 }
@@ -151,7 +153,7 @@ struct Call<F, T> {
     caller: oneshot::Sender<Result<T>>,
 }
 
-impl<F: Fn(&Database) -> rusqlite::Result<T> + Send, T: Send> Job for Call<F, T> {
+impl<F: Fn(&mut Database) -> rusqlite::Result<T> + Send, T: Send> Job for Call<F, T> {
     fn access(&self) -> Access {
         self.access
     }
@@ -160,7 +162,7 @@ impl<F: Fn(&Database) -> rusqlite::Result<T> + Send, T: Send> Job for Call<F, T>
         now < self.deadline && !self.caller.is_closed()
     }
 
-    fn run(&mut self, database: &Database) -> rusqlite::Result<()> {
+    fn run(&mut self, database: &mut Database) -> rusqlite::Result<()> {
         self.output = Some((self.work)(database)?);
         Ok(())
     }

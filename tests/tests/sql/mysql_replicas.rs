@@ -19,7 +19,8 @@ async fn while_commits_hang_nothing_succeeds_and_few_sessions_wait() {
     let server = Mysql::source();
     server.semisync(&["timeout = 86400000", "wait_point = AFTER_COMMIT"]);
     let hang = async |hang: bool| server.semisync(&[&format!("enabled = {}", u8::from(hang))]);
-    unconfirmed::nothing_succeeds_and_few_sessions_wait(&server, hang).await;
+    unconfirmed::nothing_succeeds_and_few_sessions_wait(&server, &hang).await;
+    unconfirmed::no_request_is_answered(&server, hang).await;
 }
 
 #[tokio::test]

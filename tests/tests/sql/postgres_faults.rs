@@ -125,7 +125,8 @@ async fn while_commits_hang_nothing_succeeds_and_few_sessions_wait() {
         // Commits start to wait only once the checkpointer has read the setting, which it does before a checkpoint.
         server.sql("CHECKPOINT");
     };
-    unconfirmed::nothing_succeeds_and_few_sessions_wait(&server, hang).await;
+    unconfirmed::nothing_succeeds_and_few_sessions_wait(&server, &hang).await;
+    unconfirmed::no_request_is_answered(&server, hang).await;
 }
 
 #[tokio::test]

@@ -177,3 +177,25 @@ fn a_release_is_refused_for_a_defined_module_and_goes_on_with_the_rest() {
         }
     }
 }
+
+#[test]
+#[ignore = "scripts/check-released runs it"]
+fn the_releases_draw_from_a_database_that_has_a_journal() {
+    let ((on_postgres, _postgres), (on_mysql, _mysql)) = (postgres(), mysql());
+    let both = [FIRST, SECOND];
+    for (store, name, releases) in
+        [(sqlite().0, "sqlite", &both[..]), (on_postgres, "postgres", &both), (on_mysql, "mysql", &[SECOND])]
+    {
+        let (home, once) = (Home::new(), format!("{store} +journal={name} next k --request-id id"));
+        assert_eq!(home.out(&once), "0");
+        for (drawn, commit) in (1..).zip(releases) {
+            let run = |line: &str| Ran::of(&mut home.command_of(&released(commit), line));
+            assert_eq!(run(&format!("{store} next k")).stdout, format!("{drawn}\n"));
+            assert!(run(&format!("{store} +journal={name} next k")).stderr.contains("unknown setting"));
+        }
+        assert_eq!(home.out(&once), "0");
+        home.write("file.csv", &home.out(&format!("{store} +journal={name} export")));
+        let import = Ran::of(&mut home.command_of(&released(SECOND), "+sqlite.path=other.db import file.csv"));
+        assert!(import.code == Some(2) && import.stderr.contains("version 2"), "{import:?}");
+    }
+}

@@ -211,15 +211,20 @@ impl Template {
     }
 
     pub(crate) fn parse(&self, module: &str, serial: &str) -> Result<Parsed> {
+        self.parse_with_time(module, serial).map(|(parsed, _)| parsed)
+    }
+
+    /// Also gives a time within the serial's period.
+    pub(crate) fn parse_with_time(&self, module: &str, serial: &str) -> Result<(Parsed, DateTime)> {
         if serial.len() > MAX_SERIAL {
             return Err(error!(InvalidInput, "the serial is {} bytes long, which no format prints", serial.len()));
         }
         let read = |text: &str| {
-            let parsed = parse::read(&self.layout, module, text)?;
+            let (parsed, at) = parse::read(&self.layout, module, text)?;
             self.references.iter().try_for_each(|reference| reference.check(module, &parsed.prefix))?;
             match self.limit {
                 Some(limit) if parsed.number > limit => Err(format!("its number is above {limit}, the last that fits")),
-                _ => Ok(parsed),
+                _ => Ok((parsed, at)),
             }
         };
         let trimmed = serial.trim();

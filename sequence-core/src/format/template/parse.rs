@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use jiff::ToSpan;
-use jiff::civil::{Date, date};
+use jiff::civil::{Date, DateTime, date};
 
 use super::cut::{cut, place};
 use super::field::{Field, ROMAN_MONTHS, Years};
@@ -20,7 +20,7 @@ use crate::input::check_text;
 const MAX_TIDIED: usize = 256;
 
 /// An error says what is wrong with the serial, and where.
-pub(super) fn read(layout: &Layout, module: &str, typed: &str) -> Result<Parsed, String> {
+pub(super) fn read(layout: &Layout, module: &str, typed: &str) -> Result<(Parsed, DateTime), String> {
     if typed.is_empty() {
         return Err("it is empty".to_owned());
     }
@@ -56,12 +56,13 @@ pub(super) fn read(layout: &Layout, module: &str, typed: &str) -> Result<Parsed,
     })?;
 
     // Only a module that never resets may show no year, and then any day is in its period.
-    let number = layout.true_number(module, day.unwrap_or_default().at(hour, 0, 0, 0), printed);
+    let at = day.unwrap_or_default().at(hour, 0, 0, 0);
+    let number = layout.true_number(module, at, printed);
     let number = i64::try_from(number).map_err(|_| {
         let seq = parts.iter().find(|part| matches!(part.piece, Piece::Seq(_)));
         seq.map(|part| part.fault("is too large")).unwrap_or_default()
     })?;
-    Ok(Parsed { date: day, ..Parsed::new(prefix, number) })
+    Ok((Parsed { date: day, ..Parsed::new(prefix, number) }, at))
 }
 
 /// `typed` without the separators that people put in and around its number; `None` if it stands as it is.

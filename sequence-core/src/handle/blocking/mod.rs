@@ -20,6 +20,7 @@
 //! Async code should use [`Sequence::as_async`].
 
 mod counter;
+mod journal;
 mod open;
 mod sequence;
 mod series;

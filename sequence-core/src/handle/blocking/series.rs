@@ -68,6 +68,15 @@ impl Series {
         self.sequence.wait(self.series.generate_many_on(prefix, date, count))
     }
 
+    /// The serial of the request `id`. The first call draws it, and every later one gets the same.
+    ///
+    /// # Errors
+    ///
+    /// As [`crate::Series::generate_once`].
+    pub fn generate_once(&self, prefix: &str, id: &str) -> Result<String> {
+        self.sequence.wait(self.series.generate_once(prefix, id))
+    }
+
     /// The serial that would come next. **Another caller may take that number.**
     ///
     /// # Errors

@@ -18,6 +18,7 @@ pub(crate) const CORE_KEYS: &[&str] = &[
     "store_id",
     "unknown_modules",
     "distinct_modules",
+    "journal",
     "scramble_key",
     "defaults",
     "modules",
@@ -38,6 +39,7 @@ pub(crate) struct Core {
     pub(crate) unknown_modules: UnknownModules,
     #[serde(default)]
     pub(crate) distinct_modules: bool,
+    pub(crate) journal: Option<String>,
     pub(crate) scramble_key: Option<Secret>,
     #[serde(default)]
     pub(crate) defaults: Rules,

@@ -33,6 +33,7 @@ pub trait Begin {
 #[async_trait(?Send)]
 pub trait Tx: Begin {
     async fn draw(&mut self, from: &Gapless, prefix: &str, date: Option<Date>, count: usize) -> Drawn<Vec<String>>;
+    async fn once(&mut self, from: &Gapless, prefix: &str, id: &str) -> Drawn<String>;
     async fn sql(&mut self, sql: &str);
     async fn commit(self: Box<Self>);
 
@@ -129,6 +130,11 @@ macro_rules! sqlx {
                 })
             }
 
+            async fn once(&mut self, from: &Gapless, prefix: &str, id: &str) -> Drawn<String> {
+                let drawn = sendable(from.generate_once(self, prefix, id)).await;
+                simplify(drawn, |cause| Fault { code: String::new(), message: cause.to_string() })
+            }
+
             async fn sql(&mut self, sql: &str) {
                 $sqlx::raw_sql($as_sql(sql)).execute(&mut **self).await.unwrap();
             }
@@ -176,6 +182,11 @@ macro_rules! rusqlite {
                     (None, _) => from.blocking().generate_many(self, prefix, count),
                     (Some(date), _) => from.blocking().generate_many_on(self, prefix, date, count),
                 };
+                simplify(drawn, |cause| Fault { code: String::new(), message: cause.to_string() })
+            }
+
+            async fn once(&mut self, from: &Gapless, prefix: &str, id: &str) -> Drawn<String> {
+                let drawn = from.blocking().generate_once(self, prefix, id);
                 simplify(drawn, |cause| Fault { code: String::new(), message: cause.to_string() })
             }
 

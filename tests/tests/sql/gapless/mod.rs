@@ -4,6 +4,7 @@ mod concurrent;
 mod crowd;
 mod defined;
 mod drivers;
+mod journal;
 mod mysql;
 mod postgres;
 mod rules;
@@ -26,6 +27,7 @@ macro_rules! every_driver {
             crowd::committed_numbers_are_1_to_n_in_each_period,
             defined::a_change_of_definition_is_followed_at_once_and_with_no_gap,
             defined::how_far_a_definition_has_got_is_committed_with_its_numbers,
+            journal::a_request_id_commits_with_the_callers_transaction,
             rules::a_rollback_gives_the_number_back,
             rules::formats_and_periods_print_as_the_store_does,
             rules::max_is_the_last_number_and_a_refused_batch_takes_none,
@@ -48,6 +50,7 @@ macro_rules! on_a_server {
         mod $module {
             every_driver!($driver);
             tests!($driver:
+                journal::a_transaction_that_loses_a_race_gives_its_number_back,
                 concurrent::waiters_share_a_first_number_that_is_rolled_back,
                 concurrent::a_call_dropped_at_any_point_costs_no_number_and_no_connection,
                 concurrent::a_deadlock_is_the_drivers_own_error,
@@ -66,3 +69,23 @@ on_a_server!(sqlx09_mysql, Sqlx09Mysql);
 mod with_rusqlite {
     every_driver!(Rusqlite);
 }
+
+macro_rules! with_a_journal {
+    ($module:ident, $driver:ident) => {
+        mod $module {
+            tests!($driver:
+                journal::a_request_gets_the_same_answer_after_midnight_and_a_change_of_format,
+                journal::ids_are_compared_byte_for_byte_and_bad_ones_take_no_number,
+                journal::a_crowd_on_a_gapless_module_gets_1_to_n,
+                journal::history_accounts_for_every_number_on_pages_of_any_size,
+                journal::explain_reads_earlier_formats_and_tries_each_module,
+                journal::a_counter_that_has_gone_back_is_refused,
+                journal::a_pinned_store_needs_init_and_a_newer_table_is_refused,
+            );
+        }
+    };
+}
+
+with_a_journal!(journal_on_postgres, Sqlx08Postgres);
+with_a_journal!(journal_on_mysql, Sqlx08Mysql);
+with_a_journal!(journal_on_sqlite, Rusqlite);

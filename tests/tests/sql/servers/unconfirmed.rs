@@ -61,3 +61,22 @@ pub async fn nothing_succeeds_and_few_sessions_wait<S: Server>(server: &S, hang:
         "1"
     );
 }
+
+/// The first try leaves an entry that can be read. The second must not take that for a durable one.
+pub async fn no_request_is_answered<S: Server>(server: &S, hang: impl AsyncFn(bool)) {
+    let settings =
+        server.settings().into_iter().chain(["sequence.timeout=500ms".into(), format!("sequence.journal={}", S::NAME)]);
+    let loader = settings.fold(sequence_config::Loader::new(), |loader, setting| {
+        loader.set(setting.split('=').next().unwrap(), setting.split_once('=').unwrap().1)
+    });
+    let loader = loader.set("sequence.modules.m.gapless", true);
+    let sequence = eventually("a handle", async || loader.open().await.ok()).await;
+    eventually("a first serial", async || sequence.generate_once("m", "P", "first").await.ok()).await;
+    hang(true).await;
+    assert_fails(sequence.generate_once("m", "P", "second").await, ErrorKind::Unavailable, "");
+    until_sql(server, "SELECT count(*) FROM sequence_journal", "2").await;
+    assert_fails(sequence.generate_once("m", "P", "second").await, ErrorKind::Unavailable, "");
+    hang(false).await;
+    let second = eventually("an answer", async || sequence.generate_once("m", "P", "second").await.ok()).await;
+    assert!(second.ends_with("00000002"), "{second}");
+}

@@ -25,7 +25,7 @@ pub(crate) enum Effect {
     LockTimeout,
 }
 
-pub(super) fn late() -> Error {
+pub(crate) fn late() -> Error {
     error!(Unavailable, "no answer within sequence.timeout; check the server, its locks and its synchronous standbys")
 }
 

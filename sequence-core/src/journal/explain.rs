@@ -1,0 +1,89 @@
+//! What became of one number, and the act of voiding it.
+
+use std::sync::Arc;
+
+use super::log::{By, Journal};
+use super::once::id_of_text;
+use super::report::{Event, Explanation, State};
+use super::table::{Line, Select};
+use crate::error::error;
+use crate::store::Key;
+use crate::{Parsed, Result, tuning};
+
+type Parse = dyn Fn(&str) -> Option<Parsed> + Send + Sync;
+
+/// One way to read a serial: under one format of one module.
+#[derive(Clone)]
+pub(crate) struct Reading {
+    pub(crate) key: Key,
+    pub(crate) parsed: Parsed,
+    /// Whether the counter has passed the number, or may have.
+    pub(crate) may_be_drawn: bool,
+    /// Whether there is a counter, which gives each number to one serial only.
+    pub(crate) is_counted: bool,
+    /// Reads other text the same way. People add spaces to a serial, so two are compared by what they hold.
+    pub(crate) parse: Arc<Parse>,
+}
+
+impl Reading {
+    /// The line's serial that is this one, as it was printed.
+    fn text_in(&self, line: &Line) -> Option<String> {
+        line.serials.iter().find(|serial| (self.parse)(serial).as_ref() == Some(&self.parsed)).cloned()
+    }
+
+    pub(crate) async fn explain(&self, journal: Option<&Journal>) -> Result<Explanation> {
+        let (mut state, mut lines) = (if self.may_be_drawn { State::Unrecorded } else { State::NotYet }, Vec::new());
+        if let Some(journal) = journal {
+            let covering = |event| journal.covering(event, self);
+            let (issued, voided, skipped) =
+                tokio::try_join!(covering(Event::Issued), covering(Event::Voided), covering(Event::Skipped))?;
+            let ours = |line: &Line| Some(Line { serials: vec![self.text_in(line)?], ..line.clone() });
+            lines.extend([&issued, &voided].into_iter().filter_map(|lines| lines.iter().find_map(ours)));
+            state = match lines.last().map(|line| line.event) {
+                Some(Event::Voided) => State::Voided,
+                Some(_) => State::Issued,
+                // The number went to a serial with other text.
+                None if self.is_counted && !issued.is_empty() => State::NotYet,
+                None if skipped.is_empty() => state,
+                None => {
+                    lines = skipped;
+                    State::Skipped
+                }
+            };
+        }
+        let (module, period) = (self.key.name().to_owned(), self.key.period().to_owned());
+        let entries = lines.into_iter().map(Into::into).collect();
+        Ok(Explanation { module, number: self.parsed.number, period, state, entries, also: Vec::new() })
+    }
+}
+
+impl Journal {
+    async fn covering(&self, event: Event, Reading { key, parsed, .. }: &Reading) -> Result<Vec<Line>> {
+        let nearest = Select::UpTo(Line { first: parsed.number, ..Line::of(event, key) });
+        let mut lines = self.table.select(nearest, tuning::NEAREST_LINES).await?;
+        lines.retain(|line| line.last >= parsed.number);
+        Ok(lines)
+    }
+
+    /// `found` is what has become of the serial so far. One that is voided already keeps its first reason.
+    pub(crate) async fn void(
+        &self,
+        reading: &Reading,
+        found: Explanation,
+        typed: &str,
+        by: &By,
+    ) -> Result<Explanation> {
+        let Explanation { module, number, state, entries, .. } = found;
+        let serial = entries.into_iter().find_map(|entry| entry.serial).unwrap_or_else(|| typed.trim().to_owned());
+        let never_drawn = || error!(InvalidInput, "module {module:?} has not handed out {serial:?}; check the serial");
+        if matches!(state, State::Skipped | State::NotYet) {
+            return Err(never_drawn().context(format_args!("only a number that was drawn can be voided")));
+        }
+        let id = if reading.is_counted { 0 } else { id_of_text(&serial) };
+        let (at, serials) = (self.clock.now_millis(), vec![serial.clone()]);
+        let line = Line { first: number, last: number, id, serials, at, ..Line::of(Event::Voided, &reading.key) };
+        self.table.add(vec![by.sign(line)]).await?;
+        // A void of that number under other text may have come first.
+        Some(reading.explain(Some(self)).await?).filter(|now| now.state == State::Voided).ok_or_else(never_drawn)
+    }
+}
