@@ -35,6 +35,7 @@ mod net;
 mod page;
 mod problem;
 mod routes;
+mod scope;
 mod server;
 mod telemetry;
 
