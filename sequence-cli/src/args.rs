@@ -85,6 +85,14 @@ pub(crate) enum Command {
     Status(Status),
     /// Make a counter go on above NUMBER; never lowers one
     Raise(Raise),
+    /// Refuse every draw, as after restoring a backup, until `resume`
+    Fence(Fence),
+    /// Put every counter above what a restore may have lost, and lift the fence
+    Resume(Resume),
+    /// Delete a module's counters, definition and entries; it never draws again
+    Retire(Retire),
+    /// Delete the periods that ended before a date, with their entries; they never draw again
+    Prune(Prune),
     /// Print every counter as CSV, with all that another store needs to repeat nothing
     Export,
     /// Raise every counter in a CSV file; never lowers one, so it is safe to run again
@@ -294,6 +302,54 @@ pub(crate) struct Import {
     #[arg(long)]
     pub(crate) dry_run: bool,
     /// Don't ask about numbers that look like mistakes
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Fence {
+    /// Why, for the journal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Resume {
+    /// More than any counter has drawn since the backup; 0 if nothing was lost
+    #[arg(long, value_name = "N", required_unless_present = "dry_run", default_value_t = 0, hide_default_value = true)]
+    #[arg(value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
+    pub(crate) margin: i64,
+    #[command(flatten)]
+    pub(crate) care: Care,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Retire {
+    /// The module or key
+    pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) care: Care,
+}
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Prune {
+    /// The first day that stays
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub(crate) before: Date,
+    #[command(flatten)]
+    pub(crate) care: Care,
+}
+
+// For what can't be undone.
+#[derive(Clone, clap::Args)]
+pub(crate) struct Care {
+    /// Show what would come of it, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// Don't ask first
     #[arg(long, short)]
     pub(crate) yes: bool,
     /// Why, for the journal

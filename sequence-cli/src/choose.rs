@@ -23,6 +23,8 @@ pub(crate) enum Purpose {
     Raise,
     Import,
     Define,
+    /// Fences, resumes or deletes.
+    Maintain,
     /// Reads the journal, or voids.
     Account,
     /// Only a store that is named, or is there already.
@@ -59,8 +61,12 @@ impl Choice {
             Some(name) => name,
             None => {
                 let (name, is_guess) = choice.infer(has_file)?;
-                if is_guess && matches!(purpose, Purpose::Raise | Purpose::Import) {
-                    let command = if purpose == Purpose::Raise { "raise" } else { "import" };
+                if is_guess && matches!(purpose, Purpose::Raise | Purpose::Import | Purpose::Maintain) {
+                    let command = match purpose {
+                        Purpose::Raise => "raise",
+                        Purpose::Import => "import",
+                        _ => "this command",
+                    };
                     return Err(Failure::Usage(format!(
                         "{command} never guesses its store; name it with --config FILE, with --set sequence.redis.url=URL \
                          or the like, or with --set sequence.impl=sqlite for this command's own file"
@@ -82,10 +88,10 @@ impl Choice {
                 return Err(Failure::Usage(format!("Snowflake has no {what}; choose a store with sequence.impl")));
             }
             choice = choice.for_snowflake(purpose, has_file);
-            backend =
-                choice.value(STORE).unwrap_or_else(|| if choice.filled_in(STORE) { "sqlite".into() } else { backend });
+            let store = choice.loader.effective()?.into_iter().find(|setting| setting.key == STORE);
+            backend = store.and_then(|store| store.value).map_or(backend, |name| name.trim().to_lowercase());
             // Listing or importing leases takes none, and so works while the application holds the worker id.
-            if matches!(purpose, Purpose::List | Purpose::Import) {
+            if matches!(purpose, Purpose::List | Purpose::Import | Purpose::Maintain) {
                 choice = choice.fill(IMPL, &backend);
             }
         }
@@ -184,6 +190,10 @@ impl Choice {
 
     /// Makes commands with one fixed worker id take turns, through the command's own file.
     fn claim_on_this_host(self, purpose: Purpose) -> Self {
+        // The file and the namespace below would move the journal too, so they meet in its database.
+        if let Some(journal) = self.value("sequence.journal") {
+            return self.fill(STORE, &journal);
+        }
         let (id, path) = (self.value(WORKER_ID).unwrap_or_default(), own_file(purpose != Purpose::Show));
         let others = if path.is_ok() { "the application, or a command elsewhere," } else { "any other process" };
         note(format_args!(

@@ -15,6 +15,6 @@ pub(crate) fn ask(question: &str) -> Result<(), Failure> {
     let mut answer = String::new();
     match io::stdin().read_line(&mut answer) {
         Ok(_) if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") => Ok(()),
-        _ => Err(Failure::Failed("not confirmed, so nothing was raised".to_owned())),
+        _ => Err(Failure::Failed("not confirmed, so nothing was raised or changed".to_owned())),
     }
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::args::{Explain, History, Kind, Void};
 use crate::failure::Failure;
-use crate::output::{Output, as_text, printable};
+use crate::output::{Output, as_text, note, printable};
 
 const COLUMNS: [&str; 9] = ["event", "first", "last", "serial", "request_id", "time", "actor", "reason", "detail"];
 
@@ -57,6 +57,12 @@ pub(crate) async fn history(sequence: &Sequence, what: History, mut out: Output)
     });
     loop {
         let (page, is_first) = (sequence.history(&what.name, &query).await?, query.cursor.is_none());
+        if is_first && page.entries.is_empty() && page.totals == Some(Totals::default()) {
+            note(format_args!(
+                "note: {:?} has no numbers in this period; check the name, its letter case and --period",
+                what.name
+            ));
+        }
         if out.is_json() {
             if is_first {
                 write!(out, r#"{{"kind":{},"period":{},"entries":["#, json!(page.kind), json!(page.period))?;

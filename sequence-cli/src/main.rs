@@ -24,6 +24,7 @@ mod parse;
 mod peek;
 mod progress;
 mod raise;
+mod restore;
 #[cfg(feature = "serve")]
 mod serve;
 mod session;
@@ -66,7 +67,11 @@ fn run(args: Args) -> Result<(), Failure> {
     let reason = match &args.command {
         Command::Define(args::Define { reason, .. })
         | Command::Raise(args::Raise { reason, .. })
-        | Command::Import(args::Import { reason, .. }) => reason.clone(),
+        | Command::Import(args::Import { reason, .. })
+        | Command::Fence(args::Fence { reason }) => reason.clone(),
+        Command::Resume(args::Resume { care, .. })
+        | Command::Retire(args::Retire { care, .. })
+        | Command::Prune(args::Prune { care, .. }) => care.reason.clone(),
         _ => None,
     };
     let choose = |purpose| Choice::new(&args.sources, purpose).map(|it| it.by(args.actor.clone(), reason.clone()));
@@ -98,6 +103,16 @@ fn run(args: Args) -> Result<(), Failure> {
             session::run(choose(Purpose::List)?, async move |s| operate::status(s, what, out).await)
         }
         Command::Raise(what) => session::run(choose(Purpose::Raise)?, async move |s| raise::run(s, what, out).await),
+        Command::Fence(_) => session::run(choose(Purpose::Maintain)?, async move |s| restore::fence(s, out).await),
+        Command::Resume(what) => {
+            session::run(choose(Purpose::Maintain)?, async move |s| restore::resume(s, what, out).await)
+        }
+        Command::Retire(what) => {
+            session::run(choose(Purpose::Maintain)?, async move |s| restore::retire(s, what, out).await)
+        }
+        Command::Prune(what) => {
+            session::run(choose(Purpose::Maintain)?, async move |s| restore::prune(s, what, out).await)
+        }
         Command::Export => transfer::export(choose(Purpose::List)?, out),
         Command::Import(what) => transfer::import(choose(Purpose::Import)?, what, out),
         Command::Doctor => session::run(choose(Purpose::Examine)?, async move |s| operate::doctor(s, out).await),

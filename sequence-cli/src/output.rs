@@ -75,10 +75,16 @@ pub(crate) fn note(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(&message.to_string()));
 }
 
-/// Control characters would break the line, or drive the terminal.
+/// Control characters would break the line, or drive the terminal. Those that set the direction would disguise the text.
 pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    text.chars().for_each(|c| if c.is_control() { shown.extend(c.escape_default()) } else { shown.push(c) });
+    text.chars().for_each(|c| {
+        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    });
     shown
 }
 

@@ -36,6 +36,7 @@ fn of_core() -> Defaults {
         ("namespace", context.namespace().to_owned()),
         ("timeout", text(context.timeout())),
         ("unknown_modules", text(UnknownModules::default())),
+        ("on_restore", text(sequence_core::OnRestore::default())),
         ("distinct_modules", text(false)),
     ];
     defaults.extend(of_rules.into_iter().filter_map(|(key, value)| Some((key, value?))));

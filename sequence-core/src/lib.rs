@@ -41,6 +41,7 @@
 //! | Do without `async` | [`blocking`] |
 //! | Check or print a serial with no store | [`Format`] |
 //! | Go on from an old system's last number | [`Sequence::raise`] |
+//! | Go on after a restore, or delete old counters | [`Sequence::fence`], [`resume`](Sequence::resume), [`retire`](Sequence::retire), [`prune`](Sequence::prune) |
 //! | Watch a deployment | [`Sequence::status`], [`doctor`](Sequence::doctor), [`health`](Sequence::health), [`report`] |
 //! | Decide whether to try again | [`Error::is_temporary`], [`ErrorKind`] |
 //! | Add a backend or a check digit | [`store`], [`Backend`], [`Check`] |
@@ -103,14 +104,14 @@ pub use crate::error::{Error, ErrorKind, Result};
 pub use crate::format::{Check, Format, Overflow, Parsed, Reset, Rules};
 pub use crate::handle::{Counter, Sequence, Series, blocking};
 pub use crate::handle::{global, set_global};
-pub use crate::operate::{Change, Defined, Definition, Definitions, Raised};
+pub use crate::operate::{Change, Defined, Definition, Definitions, Deleted, Raised, Resumed, Standing};
 pub use crate::secret::Secret;
 pub use crate::setup::backend::Backend;
 pub use crate::setup::background::Background;
 pub use crate::setup::context::Context;
 pub use crate::setup::modules::UnknownModules;
 pub use crate::setup::registry::{Open, Registry};
-pub use crate::setup::settings::{Origin, Setting, Settings, deserialize_duration};
+pub use crate::setup::settings::{OnRestore, Origin, Setting, Settings, deserialize_duration};
 pub use crate::setup::values::{DailyValue, Target};
 #[doc(inline)]
 pub use crate::store::Store;
@@ -127,6 +128,7 @@ pub mod __private {
     pub use crate::journal::table::{JournalRegistration, Line, Select, Source, Table};
     pub use crate::operate::{Aftermath, Exported, Field, Pass, Row};
     pub use crate::setup::context::Registration;
+    pub use crate::store::limits::{Fenced, Limits};
     pub use crate::tuning::WAVE;
 }
 

@@ -36,6 +36,8 @@ pub(crate) const PAIRS_FOR_A_WARNING: usize = 200;
 pub(crate) const WATCH_EVERY: Duration = Duration::from_secs(2);
 /// Its answer holds this long. With one pause on top, that is within the 5 seconds that are promised.
 pub(crate) const WATCH_HOLDS: Duration = Duration::from_millis(3500);
+/// Every process follows a change within this time.
+pub(crate) const ALL_FOLLOW_MILLIS: i64 = 5000;
 /// How long prefetched values are given with no look at the clock, and a question that failed is not asked again.
 pub(crate) const WATCH_PAUSE: Duration = Duration::from_secs(1);
 /// While a change of periods is closing counters, a draw looks this often whether it has ended.
@@ -93,3 +95,6 @@ pub(crate) const NEAREST_LINES: usize = 32;
 pub(crate) const MOST_READINGS: usize = 100;
 /// Forgetting a gapless module costs its next call a few statements.
 pub(crate) const GAPLESS_MODULES_KEPT: usize = 16_384;
+
+/// The counters that a report of `resume` names, of each sort.
+pub(crate) const NAMED_BY_RESUME: usize = 20;

@@ -38,6 +38,7 @@ mod names;
 mod net;
 mod ready;
 mod records;
+mod restore;
 mod scan;
 mod scripts;
 mod store;

@@ -50,6 +50,16 @@ impl RedisStore {
         context.background()?.run(Self::connect(config, LedgerChoice::Given(Arc::new(ledger)), context.clone())).await
     }
 
+    fn blocks(&self) -> Result<&Blocks> {
+        match &self.counters {
+            Counters::Blocks(blocks) => Ok(blocks),
+            Counters::Java(_) => Err(error!(
+                Unsupported,
+                "Java's keys can't be closed, fenced or deleted; set sequence.redis.keys = native"
+            )),
+        }
+    }
+
     async fn connect(config: RedisConfig, ledger: LedgerChoice, context: Context) -> Result<Self> {
         java::check_config(&config, !matches!(ledger, LedgerChoice::None), &context)?;
         let ledger = async {
@@ -147,12 +157,7 @@ impl Store for RedisStore {
     }
 
     async fn close_counter(&self, key: &Key) -> Result<i64> {
-        match &self.counters {
-            Counters::Blocks(blocks) => blocks.close_counter(key).await,
-            Counters::Java(_) => {
-                Err(error!(Unsupported, "Java's keys can't be closed; set sequence.redis.keys = native"))
-            }
-        }
+        self.blocks()?.close_counter(key).await
     }
 
     async fn scan(&self, query: &Query) -> Result<Page> {
@@ -163,6 +168,27 @@ impl Store for RedisStore {
             Counters::Blocks(blocks) => blocks.scan(query).await,
             Counters::Java(keys) => keys.scan(query).await,
         }
+    }
+
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        self.blocks()?;
+        if let Records::Ledger(ledger) = &self.records {
+            ledger.delete(keys).await?;
+        }
+        self.rows.delete(keys).await
+    }
+
+    async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+        self.blocks()?;
+        self.records.store().restore_marks().await
+    }
+
+    fn connections_made(&self) -> u64 {
+        self.records.store().connections_made()
+    }
+
+    async fn give_up_blocks(&self) -> Result<()> {
+        self.blocks()?.give_up().await
     }
 
     async fn now_millis(&self) -> Result<Option<i64>> {

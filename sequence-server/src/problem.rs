@@ -7,7 +7,7 @@ use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use sequence_core::__private::Reused;
+use sequence_core::__private::{Fenced, Reused};
 use sequence_core::{Error, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -64,19 +64,22 @@ impl From<Error> for Problem {
             ErrorKind::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "the store is down or too slow; try again"),
             ErrorKind::ClockSkew => (StatusCode::SERVICE_UNAVAILABLE, "a clock is too far off to go on; try again"),
             ErrorKind::Closed => (StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down; try again"),
+            ErrorKind::DataLost if error.source().is_some_and(|source| source.is::<Fenced>()) => {
+                (StatusCode::CONFLICT, "the store is fenced, as after a restore; an operator must `resume` it")
+            }
             ErrorKind::DataLost => {
                 (StatusCode::CONFLICT, "the store can't tell how far this counter has got; an operator must `raise` it")
             }
             ErrorKind::Exhausted => (
                 StatusCode::CONFLICT,
-                "too few numbers are left; ask for fewer, or have an operator set a higher limit",
+                "too few numbers are left; ask for fewer, or have an operator set a higher limit. A retired module and a pruned period have none",
             ),
             ErrorKind::Config | ErrorKind::Disabled => (
                 StatusCode::CONFLICT,
                 "the server's settings don't allow this: the module may be gapless and need a request id, or the store may have another \
                  rule for it or refuse the login; an operator must correct them",
             ),
-            _ => (StatusCode::INTERNAL_SERVER_ERROR, "the store answered what it never should; tell an operator"),
+            _ => (StatusCode::INTERNAL_SERVER_ERROR, "the store gave an answer that is not valid; tell an operator"),
         };
         Self { status, kind, detail: format!("{what}. The server's log has the cause").into(), withheld: Some(error) }
     }

@@ -4,6 +4,7 @@
 -- Run this in the database that `sequence.mysql.url` names. Running it again changes nothing. Then:
 --   GRANT SELECT, INSERT ON sequence_journal TO <user>
 --   GRANT SELECT, UPDATE ON sequence_journal_schema TO <user>
+-- Only `retire` and `prune` need more: DELETE on sequence_journal and on sequence_records.
 
 -- The text is UTF-8 kept as bytes, since collations ignore case, accents or trailing spaces.
 CREATE TABLE IF NOT EXISTS sequence_journal (

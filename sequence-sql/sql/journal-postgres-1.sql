@@ -6,6 +6,7 @@
 --   GRANT USAGE ON SCHEMA <schema> TO <role>;
 --   GRANT SELECT, INSERT ON sequence_journal TO <role>;
 --   GRANT SELECT, UPDATE ON sequence_journal_schema TO <role>;
+-- Only `retire` and `prune` need more: DELETE on sequence_journal and on sequence_records.
 
 -- The two indexes begin with different columns, so that the planner never takes one for the other.
 CREATE TABLE IF NOT EXISTS sequence_journal (

@@ -54,3 +54,17 @@ pub(crate) fn quoted_schema(schema: &str) -> Result<String> {
     }
     Ok(format!("\"{}\"", schema.replace('"', "\"\"")))
 }
+
+/// Follows `SELECT`. A dump and restore gives the marked row another `xmin`, and a recovery or a promotion begins another
+/// timeline. The row lies in the empty namespace, and nothing ever writes it again.
+pub(crate) fn postgres_restore_mark(schema: &str) -> String {
+    format!(
+        "concat(' of ', (SELECT xmin FROM {schema}.sequence_records WHERE namespace = '' AND name = 'restore' AND \
+         kind = 'probe' AND period = ''), ' ', substr(pg_walfile_name(pg_current_wal_lsn()), 1, 8), ' ', \
+         (SELECT system_identifier FROM pg_control_system()))"
+    )
+}
+
+/// Follows `SELECT`. Loading a dump creates the table anew.
+pub(crate) const MYSQL_RESTORE_MARK: &str = "CONCAT(' of ', (SELECT COALESCE(FLOOR(UNIX_TIMESTAMP(create_time)), 0) \
+    FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'sequence_records'))";

@@ -38,4 +38,4 @@ pub use self::port::Port;
 pub use self::postgres::{Postgres, PostgresBuilder};
 pub use self::proxy::{Direction, Proxy, Verdict};
 pub use self::redis::{Cluster, Redis, RedisBuilder, Sentinel, Twemproxy};
-pub use self::wait::{PATIENCE, eventually, wait_for, wait_until};
+pub use self::wait::{PATIENCE, as_time_passes, eventually, wait_for, wait_until};

@@ -165,6 +165,15 @@ impl Postgres {
         });
     }
 
+    /// Runs one of its client programs, such as `pg_dump`, in its directory.
+    #[track_caller]
+    pub fn run(&self, program: &str, arguments: &[&str]) {
+        let mut command = self.command(program);
+        command.arg("-h").arg(self.dir()).args(["-p", &self.port().to_string(), "-U", "postgres"]);
+        let output = command.args(arguments).output().unwrap();
+        assert!(output.status.success(), "{program} failed: {}", String::from_utf8_lossy(&output.stderr));
+    }
+
     fn client(&self, program: &str) -> Command {
         let mut command = self.command(program);
         command.arg("-h").arg(self.dir()).args(["-p", &self.port().to_string(), "-U", "postgres", "-d", "postgres"]);

@@ -37,3 +37,17 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         tokio::time::sleep(INTERVAL).await;
     }
 }
+
+/// Runs a call that waits for other processes to hear of it, while `clock` goes a hundred times too fast.
+pub async fn as_time_passes<T>(clock: &sequence_core::testing::ManualClock, call: impl Future<Output = T>) -> T {
+    let hurry = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            clock.step(1000);
+        }
+    };
+    tokio::select! {
+        answer = call => answer,
+        never = hurry => never,
+    }
+}

@@ -2,6 +2,7 @@
 
 mod burst;
 mod defined;
+mod deleting;
 mod flat;
 mod gapless;
 mod http;
@@ -25,6 +26,7 @@ pub fn run(bench: &Bench, report: &mut Report) {
     mysql::run(bench, report);
     gapless::run(bench, report);
     journal::run(bench, report);
+    deleting::run(bench, report);
     ledger::run(bench, report);
     http::run(bench, report);
     burst::run(bench, report);

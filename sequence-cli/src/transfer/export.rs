@@ -26,10 +26,12 @@ pub(crate) fn export(choice: Choice, out: Output) -> Result<(), Failure> {
 }
 
 async fn print(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
-    let began = stored::write_exported(sequence.begin_export().await?);
+    let exported = sequence.begin_export().await?;
+    let began = stored::write_exported(exported);
     // Nothing is printed unless the store can be read.
     let (mut lines, mut page) = (sequence.export_lines(None).await?, sequence.export_page(None).await?);
-    let (version, mut is_empty) = (if lines.is_empty() { 1 } else { VERSION }, true);
+    let (version, mut is_empty) =
+        (if lines.is_empty() && exported.limits.words().is_empty() { 1 } else { VERSION }, true);
     let not_whole = |error: sequence_core::Error| error.context("the export is not whole");
     out.csv(|csv| {
         csv.write_record(HEADER)?;

@@ -128,7 +128,8 @@ impl Report {
         let outcome = outcome.and(match refused {
             0 => Ok(()),
             _ => Err(Failure::Failed(format!(
-                "the store refused {refused} of the lines; those counters are blocked, or may repeat"
+                "the store refused {refused} of the lines; those counters are blocked, or may repeat{}",
+                if entries > 0 { ", and those request ids may get other serials" } else { "" }
             ))),
         });
         let written = if self.out.is_json() {

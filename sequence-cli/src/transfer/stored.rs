@@ -4,12 +4,12 @@
 //! shows that the file is whole. Each row has a checksum, since a spreadsheet that opens the file may change a name, a
 //! period or a number without a word.
 
-use sequence_core::__private::{Exported, Line};
+use sequence_core::__private::{Exported, Limits, Line};
 use sequence_core::store::{Key, Record};
 
 use crate::output::as_text;
 
-/// That of a file with a journal. One without stays at 1, which earlier releases read.
+/// That of a file with a journal, or of a store that has been fenced, pruned or retired from. Any other stays at 1, which earlier releases read.
 pub(super) const VERSION: i64 = 2;
 pub(super) const JOURNAL_KIND: &str = "journal";
 pub(super) const HEADER: [&str; 6] = ["kind", "name", "period", "last", "record", "checksum"];
@@ -21,13 +21,14 @@ const TIME: &str = "time=";
 const EVERY_PERIOD: &str = " periods=all";
 
 /// The first row's `record`.
-pub(super) fn write_exported(Exported { time, has_every_period }: Exported) -> String {
-    format!("{TIME}{time:.0}{}", if has_every_period { EVERY_PERIOD } else { "" })
+pub(super) fn write_exported(Exported { time, has_every_period, limits }: Exported) -> String {
+    let periods = if has_every_period { EVERY_PERIOD } else { "" };
+    [vec![format!("{TIME}{time:.0}{periods}")], limits.words()].concat().join(" ")
 }
 
 pub(super) fn read_exported(cell: &str) -> Option<Exported> {
     let time = cell.strip_prefix(TIME)?.split(' ').next()?.parse().ok()?;
-    Some(Exported { time, has_every_period: cell.contains(EVERY_PERIOD) })
+    Some(Exported { time, has_every_period: cell.contains(EVERY_PERIOD), limits: Limits::read(cell) })
 }
 
 /// A row's cells but the checksum, with the name as the store has it.

@@ -66,7 +66,7 @@ fn a_move_keeps_request_ids_and_the_account() {
     home.assert_fails(&format!("{M} +sqlite.path=c.db import file.csv"), 2, "needs a journal");
     assert_eq!(home.out(&format!("{M} +sqlite.path=c.db generate m")), "A-1");
 
-    home.out(&format!("{} generate m --request-id till,\"1\"", on_file("d")));
+    home.out(&format!("{} generate m -n 6 --request-id rehearsal", on_file("d")));
     let clash = home.run(&format!("{} import file.csv", on_file("d")));
     assert!(clash.code == Some(1) && clash.stderr.contains("to another call"), "{clash:?}");
 }
@@ -88,14 +88,17 @@ fn while_the_journal_is_down_only_plain_draws_go_on() {
     assert_eq!(home.out(&format!("{on} generate m --request-id second")), "A-3");
 
     // With Redis as a cache of that database, the counters are there too.
-    let with_a_ledger = format!("{on} +namespace=other +redis.ledger=postgres +modules.m.gapless=true");
+    let with_a_ledger = format!("{on} +namespace=other +redis.ledger=postgres");
     assert_eq!(home.out(&format!("{with_a_ledger} generate m --request-id first")), "A-1");
-    assert_eq!(home.json(&format!("{with_a_ledger} history m"))["totals"]["unrecorded"], "0");
+    let defined = home.json(&format!("{with_a_ledger} define m gapless=true"));
+    assert_eq!(home.out(&format!("{with_a_ledger} generate m --request-id second")), defined["next"]);
+    let totals = home.json(&format!("{with_a_ledger} history m"))["totals"].take();
+    assert_eq!([&totals["unrecorded"], &totals["skipped"]], [&json!("0"), &defined["skipped"]]);
 }
 
 #[test]
 fn snowflake_ids_are_given_once_too() {
-    let (home, on) = (Home::new(), "+impl=snowflake +snowflake.store=sqlite +sqlite.path=a.db +journal=sqlite");
+    let (home, on) = (Home::new(), "+impl=snowflake +snowflake.worker_id=1 +sqlite.path=a.db +journal=sqlite");
     let serials = home.out(&format!("{on} generate m P -n 500 --request-id id"));
     assert_eq!(home.out(&format!("{on} generate m P -n 500 --request-id id")), serials);
     let (serial, plain) = (serials.lines().nth(300).unwrap(), home.out(&format!("{on} generate m P")));

@@ -14,6 +14,7 @@ mod operating;
 mod pinning;
 mod printing;
 mod released;
+mod restoring;
 #[cfg(feature = "serve")]
 mod retrying;
 mod samples;

@@ -200,7 +200,7 @@ fn after_a_move_a_past_period_with_no_record_is_refused() {
     home.out(&format!("{on} generate before P --date {yesterday}"));
     home.write("old.csv", SAMPLE);
     home.run(&format!("{on} import old.csv"));
-    home.assert_fails(&format!("{on} generate after P --date {yesterday}"), 1, "can't vouch");
+    home.assert_fails(&format!("{on} generate after P --date {yesterday}"), 1, "has no record of");
 }
 
 #[test]

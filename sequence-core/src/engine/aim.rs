@@ -152,6 +152,11 @@ impl Aim<'_> {
         Ok(self.spec.version == 0 && self.spec.reset == Reset::Never && self.at > wall_time(&self.spec.zone, now)?)
     }
 
+    /// Whether its period has yet to begin.
+    pub(super) fn is_ahead(&self, now: i64) -> Result<bool> {
+        Ok(self.id.period.first_day() > today(self.spec, now)?)
+    }
+
     /// What the newest of `versions` must be known to reach before this prints `number`; `None` if it need not.
     /// An earlier version was given all of the days that it kept.
     #[inline]

@@ -15,6 +15,7 @@ use crate::{Error, ErrorKind, Result, deadline, tuning};
 /// What a try at an order came to, and the view under which it was made.
 struct Tried {
     known: Known,
+    era: u64,
     /// The first number drawn, and the clock's reading.
     outcome: Result<(i64, i64)>,
 }
@@ -28,19 +29,24 @@ impl Engine {
         show: impl FnOnce(&Aim<'_>, i64) -> T,
     ) -> Result<T> {
         let (now, watch, mut tried) = (self.clock.now_millis(), &self.follower.watch, None);
+        let era = watch.era();
         if watch.is_fresh(now)
             && let Some(known) = self.follower.known(order.name)
         {
             match self.aim(order, &known, now) {
                 Ok(aim) if lacks(&aim, &known, 0).is_some() => {}
                 Ok(aim) => match self.numbers(order, &aim, now).await {
-                    Ok(first) if lacks(&aim, &known, aim.last(first, order.count)).is_none() => {
+                    Ok(first)
+                        if watch.is_clear()
+                            && watch.era() == era
+                            && lacks(&aim, &known, aim.last(first, order.count)).is_none() =>
+                    {
                         watch.keep_fresh(now, aim.spec.prefetch && order.kind == Kind::Value, self.background());
                         return Ok(show(&aim, first));
                     }
-                    drawn => tried = Some(Tried { outcome: drawn.map(|first| (first, now)), known }),
+                    drawn => tried = Some(Tried { outcome: drawn.map(|first| (first, now)), known, era }),
                 },
-                Err(refusal) => tried = Some(Tried { outcome: Err(refusal), known }),
+                Err(refusal) => tried = Some(Tried { outcome: Err(refusal), known, era }),
             }
         }
         // Boxed, so that a caller in a batch holds little memory.
@@ -60,7 +66,7 @@ impl Engine {
             None => self.settle(name, Need::default(), until).await?,
         };
         loop {
-            let Tried { known: before, outcome } = match tried.take() {
+            let Tried { known: before, era, outcome } = match tried.take() {
                 Some(tried) => tried,
                 None => self.try_order(order, known, until).await?,
             };
@@ -79,7 +85,17 @@ impl Engine {
             let last = aim.last(first, order.count);
             let skip = || self.gaps.skipped(&aim.id.key(), first..=last, Cause::Abandoned);
             let need = Need { reach: lacks(&aim, &before, last), read_since: None };
-            known = self.settle(name, need, until).await.inspect_err(|_| skip())?;
+            let watch = &self.follower.watch;
+            known = self
+                .settle(name, need, until)
+                .await
+                .and_then(|it| watch.check().and(Ok(it)))
+                .inspect_err(|_| skip())?;
+            // The store's limits have changed. A number serves only if its counter has been opened under the new ones.
+            if watch.era() != era && (aim.spec.prefetch || self.with_counter(&aim, |it| it.is_open()) != Some(true)) {
+                skip();
+                continue;
+            }
             if version_in(&known) == version_in(&before) {
                 return Ok(show(&aim, first));
             }
@@ -89,7 +105,7 @@ impl Engine {
                     && (new.id.floor < first && last <= new.id.limit)
             };
             match self.aim(order, &known, now).is_ok_and(serves) {
-                true => tried = Some(Tried { known: known.clone(), outcome: Ok((first, now)) }),
+                true => tried = Some(Tried { known: known.clone(), era, outcome: Ok((first, now)) }),
                 false => skip(),
             }
         }
@@ -101,13 +117,16 @@ impl Engine {
         let reach = aim.and_then(|aim| lacks(&aim, &known, 0));
         // A counter's opening reads the watch in any case.
         let is_open = aim.is_some_and(|aim| self.with_counter(&aim, |counter| counter.is_open()) == Some(true));
-        let must_ask = is_open && !self.follower.watch.is_fresh(now);
-        if reach.is_some() || must_ask && !self.store().overlaps_draws() {
+        let watch = &self.follower.watch;
+        let must_ask = is_open && !watch.is_fresh(now);
+        if reach.is_some() || watch.is_stopped() || must_ask && !self.store().overlaps_draws() {
             known = self.settle(name, Need { reach, read_since: None }, until).await?;
+            watch.check()?;
         } else if must_ask {
             // Beside the draw, it costs no round trip. On other stores it would cost a connection.
             self.background().spawn(self.clone().settle_in_background(name.to_owned(), Need::default(), until));
         }
+        let era = watch.era();
         // A little after the batch's own deadline, whose error knows more of the cause.
         let time_up = self.background().sleep_until(until + tuning::margin(self.timeout()) / 2);
         let outcome = tokio::select! {
@@ -115,7 +134,7 @@ impl Engine {
             first = async { self.numbers(order, &self.aim(order, &known, now)?, now).await } => first,
             () = time_up => Err(deadline::missed(self.timeout())),
         };
-        Ok(Tried { known, outcome: outcome.map(|first| (first, now)) })
+        Ok(Tried { known, era, outcome: outcome.map(|first| (first, now)) })
     }
 
     #[inline]

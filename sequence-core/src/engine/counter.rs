@@ -65,6 +65,9 @@ pub(crate) struct CounterState {
     pub(crate) step: i64,
     /// The highest number that the store has answered; -1 before the first.
     seen: AtomicI64,
+    /// Set when the store's limits have changed since it was opened.
+    pub(super) must_open_again: AtomicBool,
+    pub(super) is_noted_as_ahead: AtomicBool,
     pub(super) queue: OwnCacheLine<Queue>,
     pub(crate) block: Block,
     pub(crate) supply: Mutex<Supply>,
@@ -85,6 +88,8 @@ pub(crate) struct Supply {
     pub(crate) fetching: bool,
     /// When the last fetch began, and its size.
     pub(crate) previous: Option<(Instant, i64)>,
+    /// How often the counter has started anew. A fetch from before that is given up.
+    pub(crate) restarts: u64,
     /// How the last fetch failed.
     pub(crate) failure: Option<Error>,
 }
@@ -113,6 +118,8 @@ impl CounterState {
             limit: id.limit,
             step: id.step,
             seen: AtomicI64::new(-1),
+            must_open_again: AtomicBool::new(false),
+            is_noted_as_ahead: AtomicBool::new(false),
             queue: OwnCacheLine::default(),
             block: Block::default(),
             supply: Mutex::default(),
@@ -133,7 +140,15 @@ impl CounterState {
     /// Whether it has passed the checks of opening. Until it has given a number, it could not
     /// tell a store that went back, so each try passes them again.
     pub(crate) fn is_open(&self) -> bool {
-        self.seen().is_some()
+        self.seen().is_some() && !self.must_open_again.load(Acquire)
+    }
+
+    /// It keeps what it has seen, so that a margin which is too small still sounds the alarm.
+    pub(super) fn start_anew(&self) {
+        self.must_open_again.store(true, Release);
+        self.is_noted_as_ahead.store(false, Relaxed);
+        lock(&self.supply).restarts += 1;
+        self.give_up_prefetched(None, Cause::Prefetch);
     }
 
     /// How many numbers the period has.

@@ -92,7 +92,8 @@ impl Dispatcher {
         }
         if !jobs.is_empty() {
             let this = self.clone();
-            self.background.spawn(async move { this.keep_deadline(&jobs, this.draw_all(jobs.iter().collect())).await });
+            self.background
+                .spawn(async move { this.keep_deadline(&jobs, this.draw_all(jobs.iter().collect(), None)).await });
         }
     }
 }
@@ -113,17 +114,22 @@ impl Dispatcher {
     /// The store gathers the counters' reads, and then their writes. Those that have passed by the same moment are
     /// drawn in one request, so a counter that waits for a lock holds up no other.
     async fn open_and_draw(self: &Arc<Self>, jobs: &[Job]) {
-        let identity = self.opener.check_store(&self.requests).shared();
+        let (identity, began) = (self.opener.check_store(&self.requests).shared(), Some(Instant::now()));
         let open = |job| self.opener.open(&self.requests, job, identity.clone()).map(move |opened| (job, opened));
         let passed = FuturesUnordered::from_iter(jobs.iter().map(open)).filter_map(|(job, opened)| {
             std::future::ready(opened.map_err(|error| self.finish(job, Answer::Failed(error))).ok().map(|()| job))
         });
         // Tokio would otherwise interrupt each step after a hundred counters or so, and split the request.
-        unconstrained(passed.ready_chunks(jobs.len()).for_each_concurrent(None, |jobs| self.draw_all(jobs))).await;
+        unconstrained(passed.ready_chunks(jobs.len()).for_each_concurrent(None, |jobs| self.draw_all(jobs, began)))
+            .await;
     }
 
-    /// One request for the jobs that anyone still waits for.
-    async fn draw_all(self: &Arc<Self>, mut jobs: Vec<&Job>) {
+    /// One request for the jobs that anyone still waits for. `opened` is when their opening began, if they have had one.
+    async fn draw_all(self: &Arc<Self>, mut jobs: Vec<&Job>, opened: Option<Instant>) {
+        let finish = |job, answer| {
+            opened.inspect(|began| self.opener.follower.watch.doubt_if_slow(began.elapsed()));
+            self.finish(job, answer);
+        };
         jobs.retain(|job| job.batch.is_awaited());
         if jobs.is_empty() {
             return;
@@ -136,13 +142,13 @@ impl Dispatcher {
                 tokio::select! {
                     biased;
                     Some((job, first)) = answers.next() => match first {
-                        Ok(first) => self.finish(job, Answer::From(first)),
+                        Ok(first) => finish(job, Answer::From(first)),
                         Err(error) if error.kind() == ErrorKind::Exhausted && job.batch.callers > 1 => {
                             further.push(self.requests.share_what_is_left(job, error).map(move |answer| (job, answer)));
                         }
                         Err(error) => self.finish(job, Answer::Failed(error)),
                     },
-                    Some((job, answer)) = further.next() => self.finish(job, answer),
+                    Some((job, answer)) = further.next() => finish(job, answer),
                     else => break,
                 }
             }

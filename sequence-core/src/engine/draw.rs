@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
@@ -24,9 +25,9 @@ use super::watch::Watch;
 use crate::format::{Hazard, Period, Rule, Spec, Specs};
 use crate::setup::IdentityWatch;
 use crate::setup::modules::Configured;
-use crate::store::Kind;
 use crate::store::gaps::{Cause, Gaps};
-use crate::{Background, Clock, Context, Result, Rules, Store, deadline};
+use crate::store::{Kind, Limits, rule};
+use crate::{Background, Clock, Context, Result, Rules, Store, deadline, tuning};
 
 pub(crate) struct Engine {
     dispatcher: Arc<Dispatcher>,
@@ -35,9 +36,9 @@ pub(crate) struct Engine {
     pub(crate) specs: Arc<Specs>,
     pub(crate) follower: Arc<Follower>,
     /// The counters of `next_value` that need no clock and follow no definition, which the name alone finds.
-    pub(crate) values: Table<Box<str>>,
+    pub(crate) values: Arc<Table<Box<str>>>,
     /// All others.
-    pub(crate) dated: Table<CounterId<Box<str>>>,
+    pub(crate) dated: Arc<Table<CounterId<Box<str>>>>,
     pub(super) gaps: Gaps,
     /// A program may make a series for every request, so only the first with a hazard is logged.
     warned_of_series: AtomicBool,
@@ -61,7 +62,13 @@ impl Engine {
         }
         specs.hazards().iter().filter(|hazard| hazard.is_hidden).for_each(warn_of);
         let (background, timeout, clock) = (context.background()?, context.timeout(), context.clock().clone());
-        let watch = Watch::new(store.clone(), timeout, clock.clone());
+        let (values, dated) = (Arc::new(Table::new()), Arc::new(Table::new()));
+        let tables = (Arc::downgrade(&values), Arc::downgrade(&dated));
+        let watch = Watch::new(store.clone(), context, move || {
+            let counters =
+                tables.0.upgrade().zip(tables.1.upgrade()).map(|(one, other)| [one.all(), other.all()].concat());
+            counters.iter().flatten().for_each(|counter| counter.start_anew());
+        });
         let identity = background.run_within(timeout, {
             let (store, context, watch) = (store.clone(), context.clone(), watch.clone());
             async move { Ok(tokio::try_join!(IdentityWatch::open(&*store, &context), watch.read(timeout))?.0) }
@@ -84,8 +91,8 @@ impl Engine {
             clock: context.clock().clone(),
             specs,
             follower,
-            values: Table::new(),
-            dated: Table::new(),
+            values,
+            dated,
             gaps,
             warned_of_series: AtomicBool::new(false),
         })
@@ -112,6 +119,29 @@ impl Engine {
             counter.give_up_prefetched(None, Cause::Prefetch);
         }
         self.store().close().await
+    }
+
+    /// Fails if the store is fenced, or must be. It runs on the background thread.
+    pub(crate) async fn check_for_a_restore(&self) -> Result<()> {
+        self.follower.watch.read(self.timeout()).await.and_then(|()| self.follower.watch.check())
+    }
+
+    pub(crate) fn looks_for_restores(&self) -> bool {
+        self.follower.watch.looks_for_restores
+    }
+
+    /// The store's, as they were last read.
+    pub(crate) fn limits(&self) -> Limits {
+        self.follower.watch.limits()
+    }
+
+    /// Returns when every running process has heard of a change that was made at that time, or is refused.
+    pub(crate) async fn until_all_have_heard(&self, of: i64) {
+        let (now, watch) = (self.clock.now_millis(), &self.follower.watch);
+        let until = watch.time(now) + (tuning::ALL_FOLLOW_MILLIS - now.saturating_sub(of).max(0)).max(0);
+        while watch.time(self.clock.now_millis()) < until {
+            tokio::time::sleep(tuning::AWAIT_CHANGE_EVERY).await;
+        }
     }
 
     pub(crate) fn distrust_names(&self) {
@@ -173,6 +203,17 @@ impl Engine {
     /// For serials whose caller named the date. They never come from a prefetched block.
     async fn dated_numbers(self: &Arc<Self>, aim: &Aim<'_>, count: i64, now: i64) -> Result<i64> {
         let (Aim { spec, at, id }, counter, ask) = (*aim, self.counter(aim), Ask { count, dated: true });
+        if aim.is_ahead(now)? && !counter.is_noted_as_ahead.load(Relaxed) {
+            let until = deadline::after(self.timeout());
+            let first = self.dispatcher.draw_alone(&counter, ask, until).await?;
+            // After the draw, whose opening has recorded the rule.
+            let (this, module) = (self.clone(), id.name.to_owned());
+            let note =
+                async move { rule::update(this.store(), &module, |it| _ = it.notes.ahead.get_or_insert(now)).await };
+            self.background().run(deadline::until(until, self.timeout(), note)).await?;
+            counter.is_noted_as_ahead.store(true, Relaxed);
+            return Ok(first);
+        }
         if aim.must_cover_day(now)? {
             let until = deadline::after(self.timeout());
             self.background().run(self.clone().cover_day(spec.rule.clone(), id.name.to_owned(), at, until)).await?;

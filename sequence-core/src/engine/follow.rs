@@ -97,7 +97,7 @@ impl Follower {
 
     /// The store's identity, once, if it has just been read together with this `version` of the module.
     pub(super) fn identity_read_with(&self, name: &str, version: u32) -> Option<Identity> {
-        let view = self.views.with(name, Arc::clone)?;
+        let view = self.views.with(name, Arc::clone).filter(|_| !self.watch.looks_for_restores)?;
         let (identity, at) = lock(&view.shared.identity).take()?;
         (view.defined.as_ref()?.record.version == version && at.elapsed() < tuning::WATCH_EVERY).then_some(identity)
     }
@@ -152,7 +152,9 @@ impl Follower {
             let identity = OptionFuture::from(old.read.is_none().then(|| self.identity.check(&*self.store)));
             let (identity, record) = join(identity, rule::read(&*self.store, name)).await;
             *lock(&old.shared.identity) = identity.and_then(Result::ok).map(|identity| (identity, read.1));
-            let record = record?.filter(|record| record.version > 0);
+            let record = record?;
+            record.iter().filter(|_| old.defined.is_some()).try_for_each(|record| record.check_not_retired(name))?;
+            let record = record.filter(|record| record.version > 0);
             let refusal = record.as_ref().and_then(|record| record.check_settled(name).err());
             *unfinished = refusal.map(|why| error!(Unavailable, "{why}"));
             if unfinished.is_none() {

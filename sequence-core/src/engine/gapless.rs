@@ -14,14 +14,15 @@ use super::aim::{Aim, Follows, Order, today};
 use super::counter::first_time;
 use super::draw::Engine;
 use super::warning::End;
+use super::watch::lacks_marks;
 use crate::error::error;
 use crate::format::{Format, Spec, Specs, Versions};
 use crate::input::{check_count, check_text};
 use crate::setup::modules::Configured;
 use crate::store::rule;
 use crate::store::spelling::{self, Spellings};
-use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Record, RuleRecord};
-use crate::{Clock, Context, Error, Result, Rules, lock};
+use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Marks, Record, RuleRecord, limits};
+use crate::{Clock, Context, Error, OnRestore, Result, Rules, lock};
 
 /// A store's records, within one transaction.
 #[doc(hidden)]
@@ -40,6 +41,9 @@ pub trait LockingRecords {
     /// held: the connection commits each statement, and two callers would get the same number.
     async fn write(&mut self, key: &Key, old: &Record, new: &Record) -> Result<(), Self::Error>;
 
+    /// The store's one [restore mark](crate::Store::restore_marks), if it has any.
+    async fn restore_mark(&mut self) -> Result<Option<String>, Self::Error>;
+
     /// As [`Store::now_millis`](crate::Store::now_millis).
     async fn now_millis(&mut self) -> Result<Option<i64>, Self::Error>;
 }
@@ -55,6 +59,8 @@ pub struct GaplessModule {
     defined: Arc<Mutex<Option<Arc<Versions>>>>,
     clock: Clock,
     pin: Option<i64>,
+    /// If so, a counter's mark ends in the store's restore mark, which the one `UPDATE` compares too.
+    pub looks_for_restores: bool,
     /// Only a module with settings of its own has one spelling.
     is_configured: bool,
     warned_of_date: Arc<AtomicBool>,
@@ -117,6 +123,7 @@ impl GaplessModule {
             defined: Arc::default(),
             clock: context.clock().clone(),
             pin: context.store_id(),
+            looks_for_restores: context.on_restore == OnRestore::Refuse,
             is_configured: configured.contains(name),
             warned_of_date: Arc::default(),
         })
@@ -166,11 +173,20 @@ impl GaplessModule {
         let rule_key = rule::key(&self.name);
 
         // First by reading alone: the caller may commit after a refusal, so that should write nothing.
-        let identity = Identity::from_record(records.read(&Identity::key()).await?)?;
+        let identity = records.read(&Identity::key()).await?;
+        let (label, identity) =
+            (identity.clone().map(|it| it.label).unwrap_or_default(), Identity::from_record(identity)?);
         if let Some(pin) = self.pin {
             Identity::check_pin(pin, identity.map(|identity| identity.id))?;
         }
         identity.iter().try_for_each(Identity::check_may_open)?;
+        let restore_mark = if self.looks_for_restores { records.restore_mark().await? } else { None };
+        match Marks::of(restore_mark.clone()).are_new_to(&label).filter(|_| self.looks_for_restores) {
+            None if self.looks_for_restores => return Err(lacks_marks().into()),
+            // The caller may roll back, so the fence is left to a process that has connections of its own.
+            Some(true) => return Err(limits::fenced("the store has been restored, or has failed over").into()),
+            _ => {}
+        }
         let since = match identity {
             Some(identity) => identity.since,
             None => records.now_millis().await?.unwrap_or_else(|| self.clock.now_millis()),
@@ -184,8 +200,11 @@ impl GaplessModule {
         };
         let draw = self.draw_under(call, &recorded)?;
         let counter = records.read(&draw.key).await?;
+        let limits = identity.map(|identity| identity.limits).unwrap_or_default();
+        limits.check_not_pruned(&draw.key)?;
         if counter.is_none() {
             identity.map_or_else(|| draw.check_new(since), |identity| identity.check_new(&draw))?;
+            limits.check_gapless_may_start(&draw, recorded.notes)?;
         }
         let first_rule = self.decide(call, &recorded, &draw, counter.as_ref())?.rule;
 
@@ -207,7 +226,7 @@ impl GaplessModule {
             records.write(&rule_key, &recorded.record(), &rule.record()).await?;
         }
         let aim = self.aim(call, versions.as_ref())?;
-        let label = self.mark(&aim, versions.as_ref());
+        let label = self.mark(&aim, versions.as_ref()) + restore_mark.as_deref().unwrap_or_default();
         records.write(&draw.key, &counter, &Record { label, ..CounterRecord::at(first + (draw.count - 1)) }).await?;
         let serials = self.show(call, &aim, first);
         *lock(&self.defined) = versions.map(Arc::new);
@@ -263,6 +282,12 @@ impl GaplessModule {
         let versions = recorded.versions(&self.name, &self.specs)?;
         let aim = self.aim(call, versions.as_ref())?;
         let floor = aim.id.floor.max(aim.floor_under(Some(recorded))?);
+        // The identity may be from the transaction's snapshot, and this record is locked.
+        if let Some((before, _)) =
+            recorded.notes.pruned.filter(|(before, _)| limits::has_ended_by(&aim.id.key(), *before))
+        {
+            return Err(limits::pruned(&aim.id.key(), before));
+        }
         Ok(Draw { floor, span: aim.spec.span(aim.id.period), ..self.draw_of(call, &aim) })
     }
 
@@ -283,6 +308,9 @@ impl GaplessModule {
         }
         if versions.is_none() && !rule.has_noted(name, aim.spec)? {
             rule = rule.noting(name, aim.spec, &self.specs, today(aim.spec, call.now)?, first - 1)?;
+        }
+        if aim.is_ahead(call.now)? {
+            rule.notes.ahead.get_or_insert(call.now);
         }
         if shows_a_day_to_come(call, &aim)? {
             rule = rule.covering(aim.at).unwrap_or(rule);
@@ -328,6 +356,7 @@ impl Engine {
                 defined: Arc::default(),
                 clock: self.clock.clone(),
                 pin: self.opener().identity.pin(),
+                looks_for_restores: self.looks_for_restores(),
                 is_configured: self.opener().configured.contains(name),
                 warned_of_date: Arc::default(),
             })

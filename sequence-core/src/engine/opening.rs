@@ -3,10 +3,12 @@
 //! Everything is read at once, in one round trip. What a new module lacks is then recorded, before any number is drawn.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
 
 use futures_util::future::{OptionFuture, join};
 
 use super::aim::today;
+use super::counter::CounterState;
 use super::follow::Follower;
 use super::request::{Job, Requests};
 use crate::error::error;
@@ -14,7 +16,7 @@ use crate::format::{Spec, Specs};
 use crate::setup::IdentityWatch;
 use crate::setup::modules::Configured;
 use crate::store::spelling::Spellings;
-use crate::store::{Identity, RuleRecord, rule};
+use crate::store::{CounterRecord, Identity, RuleRecord, rule};
 use crate::{Clock, Error, Result, Store};
 
 pub(crate) struct Opener {
@@ -36,7 +38,13 @@ pub(crate) struct Module<'a> {
 impl Opener {
     /// The one check of the store that a request shares. The watch is read with it, which costs no round trip.
     pub(super) async fn check_store(&self, requests: &Requests) -> Result<Identity> {
-        join(self.identity.check(&*requests.store), self.follower.watch.read(requests.timeout)).await.0
+        let watch = &self.follower.watch;
+        let (identity, watched) = join(self.identity.check(&*requests.store), watch.read(requests.timeout)).await;
+        let identity = identity?;
+        if watch.looks_for_restores {
+            watched.and_then(|()| watch.check())?;
+        }
+        Ok(identity)
     }
 
     /// Makes the checks for the job's counter. `identity` is from [`check_store`](Self::check_store).
@@ -50,15 +58,39 @@ impl Opener {
         let just_read =
             counter.spec.as_ref().and_then(|it| self.follower.identity_read_with(counter.key.name(), it.version));
         let module = OptionFuture::from(counter.spec.as_ref().map(|_| self.read_module(store, counter.key.name())));
-        let (identity, module) = match just_read {
-            Some(identity) => (Ok(identity), None),
-            None => join(identity, module).await,
+        let (identity, module) = match just_read.filter(|it| it.limits == self.follower.watch.limits()) {
+            Some(identity) => (identity, None),
+            None => {
+                let (identity, module) = join(identity, module).await;
+                (identity?, module)
+            }
         };
+        identity.limits.check_not_pruned(&counter.key)?;
         // A period from before the store's records began may have been counted elsewhere.
-        if let Err(refusal) = identity?.check_new(&requests.draw_of(job, job.batch.ask)) {
+        if let Err(refusal) = identity.check_new(&requests.draw_of(job, job.batch.ask)) {
             store.get(&counter.key).await?.ok_or(refusal)?;
         }
-        let Some((spec, module)) = counter.spec.as_ref().zip(module.transpose()?) else { return Ok(()) };
+        if let Some((spec, module)) = counter.spec.as_ref().zip(module.transpose()?) {
+            self.open_module(requests, counter, spec, module).await?;
+        }
+        if identity.limits.are_set() {
+            let draw = requests.draw_of(job, job.batch.ask);
+            if let Some(start) = identity.start_after_a_restore(store, &draw).await? {
+                store.compare_and_swap(&draw.key, None, &CounterRecord::at(start)).await?;
+            }
+        }
+        counter.must_open_again.store(identity.limits != self.follower.watch.limits(), Release);
+        Ok(())
+    }
+
+    async fn open_module(
+        &self,
+        requests: &Requests,
+        counter: &CounterState,
+        spec: &Spec,
+        module: Module<'_>,
+    ) -> Result<()> {
+        let store = &*requests.store;
         let (name, rule) = (module.name, &spec.rule);
         if spec.version > 0 {
             return self.check_version(spec, name, module.rule());
@@ -91,6 +123,7 @@ impl Opener {
 
     /// Refuses rules that are not those of the module's definition. The caller then reads that, and tries again.
     fn check_version(&self, spec: &Spec, name: &str, recorded: Option<&RuleRecord>) -> Result<()> {
+        recorded.map_or(Ok(()), |recorded| recorded.check_not_retired(name))?;
         let (version, is_changing) = recorded.map_or((0, false), |recorded| (recorded.version, recorded.changing));
         if version > 0 {
             self.follower.watch.found_a_definition();

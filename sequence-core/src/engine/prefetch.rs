@@ -56,7 +56,7 @@ fn start_fetch(dispatcher: &Arc<Dispatcher>, counter: &Arc<CounterState>, supply
 
 /// `size` is in steps.
 async fn fetch(dispatcher: Arc<Dispatcher>, counter: Arc<CounterState>, mut size: i64) {
-    let began = Instant::now();
+    let (began, restarts) = (Instant::now(), lock(&counter.supply).restarts);
     let first = loop {
         match dispatcher.draw(&counter, Ask { count: size * counter.step, dated: false }).await {
             Err(error) if error.kind() == ErrorKind::Exhausted && size > 1 => size /= 2,
@@ -66,7 +66,11 @@ async fn fetch(dispatcher: Arc<Dispatcher>, counter: Arc<CounterState>, mut size
     let mut supply = lock(&counter.supply);
     supply.fetching = false;
     supply.failure = first.as_ref().err().cloned();
-    if let Ok(first) = first {
+    if let Ok(first) = first
+        && supply.restarts != restarts
+    {
+        counter.gaps.skipped(&counter.key, first..=first + (size * counter.step - 1), Cause::Prefetch);
+    } else if let Ok(first) = first {
         counter.block.add(&mut supply.unshown, first, first + (size * counter.step - 1));
         counter.report_skipped(&mut supply, Cause::Prefetch);
         supply.previous = Some((began, size));

@@ -9,6 +9,7 @@ use jiff::civil::{Date, DateTime};
 use super::history::{Cut, DAYS, History, Reach};
 use super::overlap::{Counters, Draws, Overlap, overlap};
 use super::parsed::Parsed;
+use super::period::Period;
 use super::spec::Spec;
 use crate::error::{Result, error};
 
@@ -60,6 +61,19 @@ impl Versions {
     #[inline]
     pub(crate) fn reach(&self) -> Option<Reach> {
         self.history.0.last()?.reach
+    }
+
+    /// The versions that have printed in `period`, the oldest first.
+    pub(crate) fn printers_of(&self, period: Period) -> Vec<&Spec> {
+        let has_printed = |spec: &Spec, reach: Reach| {
+            let days = spec.days_of_period(period.first_day());
+            spec.period(period.first_day().into()).is_like(period) && reach.from < days.end && days.start < reach.until
+        };
+        let versions = self.history.0.iter().zip(&self.specs);
+        versions
+            .filter(|(version, spec)| version.reach.is_some_and(|it| has_printed(spec, it)))
+            .map(|(_, spec)| &**spec)
+            .collect()
     }
 
     /// Reads a serial of any version. An error is the newest one's.

@@ -129,7 +129,7 @@ impl Sequence {
         let (parsed, key) = (self.parse(&module, serial)?, Key::new(Kind::Serial, &module, ""));
         let may_be_drawn = parsed.time.is_none_or(|made| made.as_millisecond() <= self.0.context.clock().now_millis());
         let parse = Arc::new(move |text: &str| this.parse(&module, text).ok());
-        Ok(Reading { key, parsed, may_be_drawn, is_counted: false, parse })
+        Ok(Reading { key, parsed, may_be_drawn, is_counted: false, may_be_held: false, parse })
     }
 
     /// The journal, for `what` needs one.

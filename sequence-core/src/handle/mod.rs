@@ -10,6 +10,7 @@ mod once;
 mod open;
 mod operate;
 mod peek;
+mod restore;
 mod sequence;
 mod series;
 mod transfer;

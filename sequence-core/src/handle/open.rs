@@ -20,7 +20,7 @@ impl Context {
         let mut context = Self::new().with_defaults(core.defaults).with_unknown_modules(core.unknown_modules);
         (context.settings, context.registry) = (settings, Some(registry.entries));
         (context.scramble_key, context.distinct_modules) = (core.scramble_key, core.distinct_modules);
-        context.journal = core.journal;
+        (context.journal, context.on_restore) = (core.journal, core.on_restore);
         if let Some(zone) = core.time_zone {
             context = context.with_time_zone(zone);
         }

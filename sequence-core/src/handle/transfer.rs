@@ -72,7 +72,10 @@ impl Import {
     pub async fn begin(&self, exports: &[Exported], pass: Pass) -> Result<()> {
         let Checked { fingerprint, has_java_keys, .. } = *lock(&self.checked);
         let has_every_period = !has_java_keys && exports.iter().all(|export| export.has_every_period);
-        let exported = exports.iter().map(|export| export.time).max().map(|time| Exported { time, has_every_period });
+        let mut limits = exports.iter().map(|export| export.limits).max_by_key(|it| it.changed).unwrap_or_default();
+        exports.iter().for_each(|export| limits.join(&export.limits));
+        let time = exports.iter().map(|export| export.time).max();
+        let exported = time.map(|time| Exported { time, has_every_period, limits });
         let begin = self.sequence.operator()?.begin_import(File::new(fingerprint as u32, exported, pass));
         let file = self.sequence.0.context.background()?.run(begin).await?;
         *lock(&self.file) = file;

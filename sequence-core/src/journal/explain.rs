@@ -21,6 +21,8 @@ pub(crate) struct Reading {
     pub(crate) may_be_drawn: bool,
     /// Whether there is a counter, which gives each number to one serial only.
     pub(crate) is_counted: bool,
+    /// Whether a process may hold the number in a prefetched block, and hand it out later.
+    pub(crate) may_be_held: bool,
     /// Reads other text the same way. People add spaces to a serial, so two are compared by what they hold.
     pub(crate) parse: Arc<Parse>,
 }
@@ -75,15 +77,26 @@ impl Journal {
     ) -> Result<Explanation> {
         let Explanation { module, number, state, entries, .. } = found;
         let serial = entries.into_iter().find_map(|entry| entry.serial).unwrap_or_else(|| typed.trim().to_owned());
-        let never_drawn = || error!(InvalidInput, "module {module:?} has not handed out {serial:?}; check the serial");
         if matches!(state, State::Skipped | State::NotYet) {
-            return Err(never_drawn().context(format_args!("only a number that was drawn can be voided")));
+            return Err(error!(InvalidInput, "module {module:?} has not handed out {serial:?}, so it can't be voided"));
+        }
+        if state == State::Unrecorded && reading.may_be_held {
+            return Err(error!(
+                InvalidInput,
+                "module {module:?} prefetches, so {serial:?} may yet be handed out; only a serial that was drawn with a \
+                 request id can be voided there"
+            ));
         }
         let id = if reading.is_counted { 0 } else { id_of_text(&serial) };
         let (at, serials) = (self.clock.now_millis(), vec![serial.clone()]);
         let line = Line { first: number, last: number, id, serials, at, ..Line::of(Event::Voided, &reading.key) };
         self.table.add(vec![by.sign(line)]).await?;
-        // A void of that number under other text may have come first.
-        Some(reading.explain(Some(self)).await?).filter(|now| now.state == State::Voided).ok_or_else(never_drawn)
+        let now = reading.explain(Some(self)).await?;
+        match self.covering(Event::Voided, reading).await?.pop() {
+            Some(Line { serials: first, .. }) if now.state != State::Voided => {
+                Err(error!(InvalidInput, "number {number} of {module:?} is voided already, as {:?}", first.concat()))
+            }
+            _ => Ok(now),
+        }
     }
 }

@@ -77,8 +77,9 @@ impl Journal {
                 std::cmp::Ordering::Greater => i64::MIN,
             };
             let (stream, span) = match event {
-                Event::Import => (Line::blank(event), span.clone()),
+                Event::Import | Event::Fence | Event::Resume | Event::Prune => (Line::blank(event), span.clone()),
                 Event::Define => (Line { name: key.name().into(), ..Line::blank(event) }, span.clone()),
+                Event::Retire => (Line { name: key.name().into(), ..Line::blank(event) }, None),
                 _ => (Line::of(event, &key), None),
             };
             let from =

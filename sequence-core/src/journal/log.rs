@@ -139,6 +139,29 @@ impl Journal {
         Ok(Vec::new())
     }
 
+    /// Deletes the lines of `name`, or of any, that `goes` picks by their event and counter. Answers how many they were.
+    pub(crate) async fn delete(&self, name: Option<&str>, goes: impl Fn(&Line) -> bool, is_dry: bool) -> Result<u64> {
+        let mut deleted = 0;
+        for event in Event::ALL {
+            let mut after = Some(Line { name: name.unwrap_or_default().into(), first: i64::MIN, ..Line::blank(event) });
+            while let Some(place) = after {
+                let mut lines = self.table.select(Select::AllAfter(place), tuning::LINES_AT_ONCE).await?;
+                lines.retain(|line| name.is_none_or(|name| line.name == name));
+                // The rest of a counter that stays need not be read.
+                after = lines
+                    .last()
+                    .cloned()
+                    .map(|last| if goes(&last) { last } else { Line { first: i64::MAX, id: i64::MAX, ..last } });
+                lines.retain(&goes);
+                deleted += lines.len() as u64;
+                if !is_dry && !lines.is_empty() {
+                    self.table.delete(lines).await?;
+                }
+            }
+        }
+        Ok(deleted)
+    }
+
     /// Adds another journal's lines, and answers for each. One is refused if its request has another answer here.
     pub(crate) async fn import(&self, lines: &[Line]) -> Result<Vec<Result<()>>> {
         let check = async |line: &Line| {

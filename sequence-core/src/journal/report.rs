@@ -19,6 +19,14 @@ pub enum Event {
     Define,
     /// Many counters were raised.
     Import,
+    /// The store was fenced.
+    Fence,
+    /// The fence was lifted.
+    Resume,
+    /// Old periods were deleted.
+    Prune,
+    /// The module was retired.
+    Retire,
     /// The counter was raised.
     Raise,
     /// They will never be handed out.
@@ -30,14 +38,28 @@ pub enum Event {
 }
 
 impl Event {
-    pub(crate) const ALL: [Event; 6] =
-        [Self::Define, Self::Import, Self::Raise, Self::Skipped, Self::Issued, Self::Voided];
+    pub(crate) const ALL: [Event; 10] = [
+        Self::Define,
+        Self::Import,
+        Self::Fence,
+        Self::Resume,
+        Self::Prune,
+        Self::Retire,
+        Self::Raise,
+        Self::Skipped,
+        Self::Issued,
+        Self::Voided,
+    ];
 
     /// The word in the table, and in JSON. It never changes.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Define => "define",
             Self::Import => "import",
+            Self::Fence => "fence",
+            Self::Resume => "resume",
+            Self::Prune => "prune",
+            Self::Retire => "retire",
             Self::Raise => "raise",
             Self::Skipped => "skipped",
             Self::Issued => "issued",

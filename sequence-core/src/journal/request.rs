@@ -56,7 +56,7 @@ impl Request {
     pub(crate) fn asking(self, kind: Kind, date: Option<Date>, count: usize, by: By) -> Result<Self> {
         check_count(count)?;
         if count == 0 {
-            return Err(error!(InvalidInput, "a request id stands for at least one number; give a count from 1"));
+            return Err(error!(InvalidInput, "the count is 0; with a request id, ask for at least 1"));
         }
         Ok(Self { kind, date, count, by, ..self })
     }

@@ -112,6 +112,9 @@ pub trait Table: Send + Sync + 'static {
     /// Adds the lines whose keys are free, durably.
     async fn add(&self, lines: Vec<Line>) -> Result<()>;
 
+    /// Deletes these lines, which are all that their counters have up to the last of them, in the order of keys.
+    async fn delete(&self, lines: Vec<Line>) -> Result<()>;
+
     /// At most `limit` lines.
     async fn select(&self, select: Select, limit: usize) -> Result<Vec<Line>>;
 

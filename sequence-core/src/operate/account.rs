@@ -11,7 +11,7 @@ use crate::error::error;
 use crate::format::{Calendar, Period, Spec};
 use crate::journal::{Account, Given, HistoryQuery, Reading};
 use crate::store::{CounterRecord, Entry, Key, Kind, Pages, RuleRecord, rule};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 impl Operator {
     /// Every way in which a module can have printed `serial`. With no `module`, each one that is known is tried.
@@ -56,8 +56,16 @@ impl Operator {
                 Ok((parsed, at)) => {
                     let account = self.account_of(Kind::Serial, module, spec.period(at), &spec, recorded).await?;
                     let (may_be_drawn, module) = (account.given.may_hold(parsed.number), module.to_owned());
+                    let may_be_held = spec.prefetch;
                     let parse = Arc::new(move |text: &str| spec.template.parse(&module, text).ok());
-                    readings.push(Reading { key: account.key, parsed, may_be_drawn, is_counted: true, parse });
+                    readings.push(Reading {
+                        key: account.key,
+                        parsed,
+                        may_be_drawn,
+                        is_counted: true,
+                        may_be_held,
+                        parse,
+                    });
                 }
             }
         }
@@ -97,6 +105,10 @@ impl Operator {
             let counts_in = |spec: &&Arc<Spec>| spec.rule.calendar.period_named(&period.to_string()).is_some();
             let spec = specs.iter().filter(|_| kind == Kind::Serial).find(counts_in);
             let account = self.account_of(kind, name, period, spec.unwrap_or(now.spec), recorded.as_ref()).await?;
+            self.engine
+                .limits()
+                .check_not_pruned(&account.key)
+                .map_err(|it| Error::new(ErrorKind::InvalidInput, it.to_string()))?;
             if account.given.last > Some(-1) {
                 return Ok(account);
             }
@@ -114,6 +126,12 @@ impl Operator {
         spec: &Spec,
         recorded: Option<&RuleRecord>,
     ) -> Result<Account> {
+        // A definition may have changed within the period. It began with the first version that printed in it.
+        let versions = recorded.map(|it| it.versions(name, &self.engine.specs)).transpose()?.flatten();
+        let printed =
+            versions.as_ref().filter(|_| kind == Kind::Serial).map(|it| it.printers_of(period)).unwrap_or_default();
+        let step = if printed.iter().all(|other| other.step == spec.step) { spec.step } else { 1 };
+        let spec = printed.first().map_or(spec, |first| first);
         let (key, start) = (Key::new(kind, name, &period.to_string()), spec.extent(kind == Kind::Serial).first);
         let (floor, span) = match kind {
             Kind::Serial => {
@@ -127,11 +145,13 @@ impl Operator {
         let last = match before.state {
             // More may have been drawn than a blocked counter knows of.
             CounterRecord::Lost { .. } => None,
+            _ if before.last.is_none() && recorded.is_some_and(RuleRecord::is_retired) => None,
+            _ if before.last.is_none() && self.engine.limits().check_not_pruned(&key).is_err() => None,
             // Redis alone drops past periods.
             _ if before.last.is_none() && has_ended && !self.engine.store().is_durable() => None,
             _ => before.last.or(Some(-1)),
         };
-        Ok(Account { key, given: Given { floor, last, start, step: spec.step }, span })
+        Ok(Account { key, given: Given { floor, last, start, step }, span })
     }
 }
 

@@ -33,6 +33,9 @@ impl Operator {
                 async { tokio::try_join!(self.engine.opener().identity.read(store), Module::read(store, name, true)) };
             let (identity, module) = self.step(read).await?;
             identity.check_no_import()?;
+            if identity.limits != self.engine.limits() {
+                self.hear_of_own_change().await;
+            }
             let (version, is_unfinished) =
                 module.rule().map_or((0, false), |it| (it.version, it.version > 0 && it.changing));
             let expected = *expected.get_or_insert(version - u32::from(is_unfinished));
@@ -78,12 +81,7 @@ impl Operator {
                     continue;
                 }
                 versions = self.finish(name, &record).await?;
-                let Aim { id, .. } = self.aim(&Order::of(Kind::Serial, name, 1), Follows::Definition(&versions))?;
-                let passed = id.floor.max(stood.unwrap_or(-1));
-                if let Some(number) = change.continue_after.filter(|number| *number > passed) {
-                    self.note_gap(&id.key(), passed + 1..=number);
-                    self.enter_gaps().await;
-                }
+                self.pass_over(name, &versions, &change, stood).await?;
                 tracing::info!(module = name, version = record.version, "defined");
             }
             return self.answer(name, &versions, &change, stood).await;
@@ -124,7 +122,9 @@ impl Operator {
                 let floor = self.move_counters(name, &versions).await?;
                 history.settle(floor);
             }
-            self.unmark_gapless(name, recorded).await?;
+            if recorded.gapless {
+                self.unmark_gapless(name, |key| key.name() == name).await?;
+            }
             self.step(definition::announce(store, self.engine.clock.now_millis())).await?;
             let settled = RuleRecord { changing: false, history: history.text(), ..recorded.clone() };
             // If this loses, another call has finished it.
@@ -172,19 +172,45 @@ impl Operator {
         Ok(floor)
     }
 
-    /// A counter that `Gapless` has marked is drawn from with no look at the rules.
-    async fn unmark_gapless(&self, name: &str, recorded: &RuleRecord) -> Result<()> {
-        let (store, mut pages) = (self.engine.store(), Pages::of(self.engine.store(), name, self.engine.timeout()));
-        while recorded.gapless
-            && let Some(entries) = pages.next().await?
-        {
-            for Entry { key, mut record, .. } in entries {
-                while let Some(new) = CounterRecord::unmarked(&record).filter(|_| key.name() == name)
-                    && !self.step(store.compare_and_swap(&key, Some(&record), &new)).await?
-                {
-                    record = self.step(store.get(&key)).await?.unwrap_or(new);
-                }
+    /// A counter that `Gapless` has marked is drawn from with no look at the rules or the fence.
+    pub(super) async fn unmark_gapless(&self, prefix: &str, is_meant: impl Fn(&Key) -> bool) -> Result<()> {
+        let (store, mut pages) = (self.engine.store(), Pages::of(self.engine.store(), prefix, self.engine.timeout()));
+        let unmark = async |Entry { key, record, .. }: &Entry| {
+            let mut old = Some(record.clone());
+            while let Some(new) = old.as_ref().and_then(CounterRecord::unmarked)
+                && !store.compare_and_swap(key, old.as_ref(), &new).await?
+            {
+                old = store.get(key).await?;
             }
+            Ok(())
+        };
+        while let Some(mut entries) = pages.next().await? {
+            entries.retain(|entry| CounterRecord::unmarked(&entry.record).is_some() && is_meant(&entry.key));
+            for entries in entries.chunks(tuning::FULL_REQUEST) {
+                self.step(try_join_all(entries.iter().map(unmark))).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The number after which the present period goes on, whatever it had reached.
+    async fn goes_on_after(&self, aim: &Aim<'_>, change: &Change) -> Result<i64> {
+        // A gapless draw goes on from the record, and so passes over the rest of a block that Redis holds.
+        let record = if aim.spec.gapless { self.step(self.engine.store().get(&aim.id.key())).await? } else { None };
+        let block_end = record.filter(|record| record.owner > 0).map(|record| record.high);
+        Ok(block_end.max(change.continue_after).unwrap_or(-1).max(aim.id.floor))
+    }
+
+    /// Enters the numbers of the present period that a change has passed over.
+    async fn pass_over(&self, name: &str, versions: &Versions, change: &Change, stood: Option<i64>) -> Result<()> {
+        let aim = self.aim(&Order::of(Kind::Serial, name, 1), Follows::Definition(versions))?;
+        let passed = stood.unwrap_or(aim.id.floor).max(aim.spec.floor_left_by_cut(aim.id.period));
+        let (key, after) = (aim.id.key(), self.goes_on_after(&aim, change).await?);
+        if passed < after && self.journal.is_some() {
+            // So that a process which is behind draws none of them.
+            self.step(self.engine.store().raise(&key, after)).await?;
+            self.note_gap(&key, passed + 1..=after);
+            self.enter_gaps().await;
         }
         Ok(())
     }
@@ -195,10 +221,10 @@ impl Operator {
             (Order::of(Kind::Serial, name, 1), self.engine.clock.now_millis(), Follows::Definition(versions));
         let last = self.stands_at(name, follows, change).await?.max(change.continue_after).unwrap_or(-1);
         let aim = self.aim(&order, follows)?;
-        let (last, newest) = (last.max(aim.id.floor), versions.newest());
-        let has_next = last <= aim.id.limit - aim.id.step && order.aim(follows, &self.engine.specs.zone, now).is_ok();
         // Numbers that others have drawn since the change are not skipped.
-        let goes_on_after = aim.id.floor.max(change.continue_after.unwrap_or(-1));
+        let goes_on_after = self.goes_on_after(&aim, change).await?;
+        let (last, newest) = (last.max(goes_on_after), versions.newest());
+        let has_next = last <= aim.id.limit - aim.id.step && order.aim(follows, &self.engine.specs.zone, now).is_ok();
         Ok(Defined {
             version: newest.version,
             rules: newest.rules.clone(),

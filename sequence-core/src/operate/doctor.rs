@@ -7,7 +7,8 @@ use super::Operator;
 use super::survey::Survey;
 use crate::format::Hazard;
 use crate::report::Finding;
-use crate::{Result, tuning};
+use crate::store::limits::TO_END_A_FENCE;
+use crate::{ErrorKind, Result, tuning};
 
 impl Operator {
     pub(crate) async fn doctor(self: Arc<Self>) -> Result<Vec<Finding>> {
@@ -30,8 +31,36 @@ impl Operator {
         findings.extend(self.engine.specs.hazards().into_iter().map(alike));
         findings.extend(self.clock_finding().await?);
         findings.push(opener.identity.finding(store).await?);
+        findings.push(self.restore_finding().await?);
         findings.extend(Survey::of(store, &opener.configured, until).await?.findings());
         Ok(findings)
+    }
+
+    async fn restore_finding(&self) -> Result<Finding> {
+        const BY_HAND: &str = "after a restore, run `sequence fence` and `resume` before any process starts";
+        match self.engine.check_for_a_restore().await {
+            Err(error) if error.kind() == ErrorKind::DataLost && self.engine.limits().fenced.is_some() => {
+                return Ok(Finding::danger(
+                    "fence",
+                    "the store is fenced, as after a restore, and gives no number",
+                    TO_END_A_FENCE,
+                ));
+            }
+            Err(error) if error.kind() == ErrorKind::DataLost => {
+                return Ok(Finding::danger("restore", "the store gives no number", error.to_string()));
+            }
+            other => other?,
+        }
+        let can_tell = self.engine.store().restore_marks().await.is_ok_and(|marks| marks.is_some());
+        Ok(match (can_tell, self.engine.looks_for_restores()) {
+            (true, true) => Finding::ok("restore", "the store fences itself when it sees that it has been restored"),
+            (true, false) => Finding::warning(
+                "restore",
+                "a restored backup would repeat the numbers drawn since it was made",
+                "set sequence.on_restore = refuse, and run `sequence init`",
+            ),
+            (false, _) => Finding::ok("restore", format!("this store can't see that it has been restored; {BY_HAND}")),
+        })
     }
 
     async fn clock_finding(&self) -> Result<Option<Finding>> {
@@ -47,6 +76,8 @@ impl Operator {
 
     pub(crate) async fn health(self: Arc<Self>) -> Result<()> {
         let store = self.engine.store();
-        tokio::try_join!(store.check_ready(), self.engine.opener().identity.check(store)).map(drop)
+        let restore =
+            async { if self.engine.looks_for_restores() { self.engine.check_for_a_restore().await } else { Ok(()) } };
+        tokio::try_join!(store.check_ready(), self.engine.opener().identity.check(store), restore).map(drop)
     }
 }

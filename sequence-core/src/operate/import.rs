@@ -115,7 +115,7 @@ impl Operator {
     }
 
     async fn wave(&self, rows: &[Row], margin: i64, pass: Pass) -> Result<Vec<Result<Raised>>> {
-        self.step(self.engine.opener().identity.read(self.engine.store())).await?;
+        let limits = self.step(self.engine.opener().identity.read(self.engine.store())).await?.limits;
         let mut rules = self.read_rules(rows, margin, pass).await?;
         let plan = |rules: &Rules<'_>| Vec::from_iter(rows.iter().map(|row| self.plan(row, rules, margin)));
         let mut steps = plan(&rules);
@@ -142,6 +142,10 @@ impl Operator {
             async move {
                 only_refusals(match step {
                     Err(refusal) => Err(refusal.clone()),
+                    // That period never draws again, so it needs no record.
+                    Ok(Step::Lift(Lift { key, number, .. })) if limits.check_not_pruned(key).is_err() => {
+                        Ok(Raised::unchanged(key, *number))
+                    }
                     Ok(Step::Merge(key, record)) if pass == Pass::Check => Ok(Raised {
                         caution: margin_caution(key, record, margin),
                         ..Raised::unchanged(key, record.high)

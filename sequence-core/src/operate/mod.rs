@@ -7,6 +7,8 @@
 //! | `raise`, `lift`, `caution`, `raised` | Lift one counter, and say if the number looks like a mistake |
 //! | `define`, `plan`, `change`, `definitions` | Make, change and read the rules that a store keeps for a module |
 //! | `rule_change` | Changes when a module starts counting again |
+//! | `fence` | Stops a restored store, and lifts all its counters |
+//! | `delete` | Retires a module, and prunes old periods |
 //! | `import`, `waves` | Lift many counters |
 //! | `whole_file` | What comes before and after the rows of a file |
 //! | `transfer` | What a record carries from one store to another |
@@ -16,7 +18,9 @@ mod caution;
 mod change;
 mod define;
 mod definitions;
+mod delete;
 mod doctor;
+mod fence;
 mod import;
 mod lift;
 mod peek;
@@ -36,6 +40,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use self::change::{Change, Defined, Definition, Definitions};
+pub use self::delete::Deleted;
+pub use self::fence::{Resumed, Standing};
 pub use self::import::{Field, Pass, Row};
 pub use self::raised::Raised;
 pub(crate) use self::transfer::{is_from_java, mark_undefined};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Operator;
 use crate::engine::{Aim, Ask, Order};
 use crate::format::Spec;
-use crate::store::{Draw, Kind};
+use crate::store::{CounterRecord, Draw, Kind};
 use crate::{Result, deadline, lock};
 
 impl Operator {
@@ -33,6 +33,16 @@ impl Operator {
         }
         let mut draw = self.draw_of(&aim);
         draw.floor = draw.floor.max(aim.floor_under(found.rule())?);
+        identity.limits.check_not_pruned(&draw.key)?;
+        if identity.limits.are_set()
+            && let Some(start) = identity.start_after_a_restore(store, &draw).await?
+        {
+            if aim.spec.gapless {
+                identity.limits.check_gapless_may_start(&draw, found.rule().map(|it| it.notes).unwrap_or_default())?;
+            }
+            // A draw would first write the record, at this number.
+            return Ok(aim.serial(&prefix, aim.first_given(draw.plan(Some(&CounterRecord::at(start))).answer?)));
+        }
         if let Err(refusal) = identity.check_new(&draw) {
             store.get(&draw.key).await?.ok_or(refusal)?;
         }

@@ -11,7 +11,7 @@ use super::{Change, Operator};
 use crate::engine::{Follows, Order, today};
 use crate::error::error;
 use crate::format::{Cut, DAYS, History, Overlap, Period, Reach, Spec, Version, Versions};
-use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Pages, RuleRecord};
+use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Notes, Pages, RuleRecord, rule};
 use crate::{Error, Reset, Result, Rules, Target, deadline, tuning};
 
 const MAX_VERSIONS: u32 = 50;
@@ -58,7 +58,10 @@ impl Operator {
         let before = if history.0.is_empty() { None } else { Some(specs.versions(history.clone())?) };
         let version = recorded.map_or(0, |recorded| recorded.version) + 1;
         history.0.push(Version::new(version, spec.rules.clone()));
+        let is_new = recorded.is_none() && change.continue_after.is_some() && identity.limits.are_set();
+        let notes = recorded.map_or(Notes { new: is_new.then_some(now), ..Notes::default() }, |it| it.notes);
         let record = |history: &History, changing| RuleRecord {
+            notes,
             changing,
             version,
             gapless: is_gapless,
@@ -130,8 +133,29 @@ impl Operator {
         match CounterRecord::read(store.get(key).await?.as_ref()) {
             CounterRecord::Closed { high } | CounterRecord::Open { high: high @ i64::MAX } => Ok(high),
             lost @ CounterRecord::Lost { .. } if is_to_be_raised => Ok(lost.highest_in_use()),
-            _ => Ok(store.peek(&Draw { floor: -1, may_adopt, deadline, ..Draw::new(key.clone(), 1) }).await? - 1),
+            _ => {
+                let last = store.peek(&Draw { floor: -1, may_adopt, deadline, ..Draw::new(key.clone(), 1) }).await? - 1;
+                if last >= 0 || is_to_be_raised { Ok(last) } else { self.last_without_a_record(key).await }
+            }
         }
+    }
+
+    /// How far a counter may have got whose record has been pruned, or was missed by a backup. -1 for neither.
+    async fn last_without_a_record(&self, key: &Key) -> Result<i64> {
+        let (store, name, limits) = (self.engine.store(), key.name(), self.engine.limits());
+        if !limits.are_set() {
+            return Ok(-1);
+        }
+        let recorded = rule::read(store, name).await?;
+        let notes = recorded.as_ref().map(|recorded| recorded.notes).unwrap_or_default();
+        let versions = recorded.map(|it| it.versions(name, &self.engine.specs)).transpose()?.flatten();
+        let spec = versions.as_ref().map_or_else(|| self.engine.spec_for_reading(name), Versions::newest);
+        let period = Period::parse(key.period()).unwrap_or(Period::FOREVER);
+        Ok(match limits.margin(spec.span(period).as_ref(), notes) {
+            _ if limits.check_not_pruned(key).is_err() => notes.highest_pruned(),
+            0 => -1,
+            margin => spec.floor(period).saturating_add(margin),
+        })
     }
 
     /// Gives a new cut the floor that the counters to be closed have reached so far. `stood` is where the count stands.
@@ -215,7 +239,9 @@ impl Operator {
             highest = highest.max(CounterRecord::read(Some(record)).highest_in_use());
             days = days_of(key).map_or(days.clone(), |it| days.start.min(it.start)..days.end.max(it.end));
         }
-        let from = if is_listed && !may_forget { days.start } else { DAYS.start };
+        highest =
+            highest.max(recorded.notes.highest_pruned()).max(self.step(self.last_without_a_record(&present)).await?);
+        let from = if is_listed && !may_forget && !self.engine.limits().are_set() { days.start } else { DAYS.start };
         let reach = Reach { from, until: days.end.min(DAYS.end), ..Reach::of(today, highest.saturating_mul(10)) };
         let before_raise = Reach { from, until: recorded.overlaps_until_day(), highest: recorded.floor };
         for noted in &mut history.0 {

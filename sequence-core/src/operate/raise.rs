@@ -39,12 +39,14 @@ impl Operator {
         let mut until = deadline::after(timeout);
         let read = async { tokio::try_join!(self.engine.opener().identity.read(store), rule::read(store, name)) };
         let (identity, found) = deadline::until(until, timeout, read).await?;
+        found.iter().try_for_each(|found| found.check_not_retired(name))?;
         let versions = self.definition_in(name, found.as_ref())?;
         let order = Order { series: series.as_ref(), date: target.date, ..Order::of(target.kind, name, 1) };
         let aim = self.aim(&order, self.engine.follows(&order, versions.as_ref())?)?;
         let (spec, period) = (aim.spec, aim.id.period);
         let mut extent = spec.extent(target.kind == Kind::Serial);
         check_limit(&target, extent, number)?;
+        identity.limits.check_not_pruned(&aim.id.key())?;
         let changes_rule = target.kind == Kind::Serial && target.change_rule;
         let enter = async |detail| self.enter(Line::of(Event::Raise, &aim.id.key()), detail).await;
         if changes_rule {

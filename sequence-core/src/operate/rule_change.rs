@@ -57,7 +57,7 @@ impl RuleChange<'_> {
         if self.issued == 0 && self.lacks_periods {
             return Err(error!(
                 InvalidInput,
-                "this store forgets old periods, or took over from one that did, so it can't tell how high module \
+                "this store may lack the records of past periods, so it can't tell how high module \
                  {module:?} has counted; give the highest number that it has issued in any period"
             ));
         }
@@ -91,7 +91,7 @@ impl RuleChange<'_> {
         let now = TimeZone::UTC.to_timestamp(self.now).map_or(0, |now| now.as_millisecond());
         // Another zone may be a day ahead.
         let mut until = if old.reset == Reset::Never { recorded.overlaps_until.max(now + DAY) } else { now };
-        let mut floor = recorded.floor.max(self.issued);
+        let mut floor = recorded.floor.max(self.issued).max(recorded.notes.highest_pruned());
         for keys in Vec::from_iter(self.periods(old).await?).chunks(tuning::FULL_REQUEST) {
             let highs = self.step(try_join_all(keys.iter().map(|key| close(self.store, key, self.issued)))).await?;
             floor = highs.into_iter().fold(floor, i64::max);
@@ -104,7 +104,7 @@ impl RuleChange<'_> {
         }
         let overlaps_until = until.max(recorded.overlaps_until);
         let (gapless, history) = (recorded.gapless, recorded.history.clone());
-        Ok(RuleRecord { overlaps_until, floor, gapless, history, ..self.to.rule.first_record() })
+        Ok(RuleRecord { overlaps_until, floor, gapless, history, notes: recorded.notes, ..self.to.rule.first_record() })
     }
 
     /// The module's counters that the store can list, and the current one.

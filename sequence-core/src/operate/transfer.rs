@@ -236,6 +236,11 @@ fn joined(key: &Key, ours: &Record, theirs: &Record) -> (Record, Option<Error>) 
     let record = match key.kind() {
         Kind::Rule => {
             let (ours, theirs) = (RuleRecord::read(ours.clone()), RuleRecord::read(theirs.clone()));
+            if ours.is_retired() || theirs.is_retired() {
+                return (RuleRecord::retired().record(), None);
+            }
+            let notes = ours.notes.joined(theirs.notes);
+            let (ours, theirs) = (RuleRecord { notes, ..ours }, RuleRecord { notes, ..theirs });
             if ours.version > 0 || theirs.version > 0 {
                 return joined_definitions(key, ours, theirs);
             }

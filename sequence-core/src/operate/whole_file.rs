@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use super::{Operator, Pass, transfer};
 use crate::format::Period;
 use crate::journal::{Event, Line};
-use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Pages, Record};
+use crate::store::{CounterRecord, Entry, Identity, Key, Kind, Limits, Pages, Record};
 use crate::{Result, tuning};
 
 /// How many of the counters that an import blocks are named.
@@ -28,6 +28,8 @@ pub struct Exported {
     pub time: Timestamp,
     /// Whether its store has a record of every period in which a module has counted.
     pub has_every_period: bool,
+    /// What is pruned there, and the margins of its restores.
+    pub limits: Limits,
 }
 
 /// What an import leaves, besides its rows.
@@ -72,9 +74,9 @@ impl Operator {
     pub(crate) async fn begin_export(self: Arc<Self>) -> Result<Exported> {
         let store = self.engine.store();
         let identity = self.engine.opener().identity.read(store).await?;
-        identity.check_no_import()?;
+        identity.check_no_import().and_then(|()| identity.check_not_fenced())?;
         let time = Timestamp::from_millisecond(self.engine.clock.now_millis()).unwrap_or(Timestamp::MAX);
-        Ok(Exported { time, has_every_period: store.is_durable() && !identity.lacks_periods })
+        Ok(Exported { time, has_every_period: store.is_durable() && !identity.lacks_periods, limits: identity.limits })
     }
 
     pub(crate) async fn begin_import(self: Arc<Self>, mut file: File) -> Result<File> {
@@ -91,7 +93,10 @@ impl Operator {
             ))
             .await?;
         }
-        let Some(Exported { time, has_every_period }) = file.exported else { return Ok(file) };
+        let Some(Exported { time, has_every_period, limits }) = file.exported else { return Ok(file) };
+        if !file.is_dry_run && limits.are_set() {
+            self.step(Identity::change_limits(store, &self.engine.clock, |ours| ours.join(&limits))).await?;
+        }
         if !file.is_dry_run {
             self.step(Identity::count_from_now(store, &self.engine.clock, !has_every_period)).await?;
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 
 use crate::error::error;
-use crate::setup::settings::Probe;
+use crate::setup::settings::{OnRestore, Probe};
 use crate::{
     Backend, Background, Clock, Error, ErrorKind, Result, Rules, Secret, Settings, Store, UnknownModules, input, lock,
 };
@@ -24,6 +24,7 @@ pub struct Context {
     store_id: Option<i64>,
     pub(crate) unknown_modules: UnknownModules,
     pub(crate) distinct_modules: bool,
+    pub(crate) on_restore: OnRestore,
     pub(crate) journal: Option<String>,
     pub(crate) scramble_key: Option<Secret>,
     pub(crate) defaults: Rules,
@@ -57,6 +58,7 @@ impl Context {
             store_id: None,
             unknown_modules: UnknownModules::default(),
             distinct_modules: false,
+            on_restore: OnRestore::default(),
             journal: None,
             scramble_key: None,
             defaults: Rules::new(),
@@ -148,6 +150,13 @@ impl Context {
     #[must_use]
     pub fn with_distinct_modules(mut self, on: bool) -> Self {
         self.distinct_modules = on;
+        self
+    }
+
+    /// Sets what a store does when it finds that it has been restored. [`init`](Self::init) records what it compares with.
+    #[must_use]
+    pub fn with_on_restore(mut self, policy: OnRestore) -> Self {
+        self.on_restore = policy;
         self
     }
 

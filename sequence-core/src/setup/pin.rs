@@ -1,8 +1,8 @@
 //! `sequence.store_id`. An empty store looks like a first deployment, and another database looks
 //! like an empty store. Only a process that knows the right id can tell.
 
-use crate::store::{Identity, check_forwarding};
-use crate::{Context, Result, Store};
+use crate::store::{Identity, Marks, check_forwarding};
+use crate::{Context, OnRestore, Result, Store};
 
 impl Identity {
     /// The identity of a store that is about to be used. With `sequence.store_id` it is checked and
@@ -26,6 +26,12 @@ impl Identity {
     /// The identity for someone to pin. It is confirmed, and its store lacks nothing that an import was to bring.
     pub(crate) async fn init(store: &dyn Store, context: &Context) -> Result<Identity> {
         Identity::open(store, context).await?.check_no_import()?;
-        Identity::of(store, context.clock()).await
+        let identity = Identity::of(store, context.clock()).await?;
+        match Marks::read(store).await {
+            Ok(marks) => Identity::record_marks(store, &marks).await?,
+            Err(error) if context.on_restore == OnRestore::Refuse || error.is_temporary() => return Err(error),
+            Err(_) => {}
+        }
+        Ok(identity)
     }
 }

@@ -104,6 +104,30 @@ pub trait Store: Send + Sync + 'static {
         Err(error!(Unsupported, "this store can't list its records; it needs `Store::scan`"))
     }
 
+    /// Deletes these records, durably, for `retire` and `prune`. With no keys, it only checks that it may.
+    /// A cursor of [`scan`](Self::scan) must outlast the records before it.
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        let _ = keys;
+        Err(error!(Unsupported, "this store can't delete its records; it needs `Store::delete`"))
+    }
+
+    /// For `sequence.on_restore`: text that a restore changes, and a plain restart doesn't. A mark that `init` or
+    /// `resume` has not recorded fences the store. `None` if this store can't tell.
+    async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+        Ok(None)
+    }
+
+    /// How many connections it has opened. After a new one, its [marks](Self::restore_marks) are compared before a
+    /// number is handed out. It is called for every draw, so it must not wait.
+    fn connections_made(&self) -> u64 {
+        0
+    }
+
+    /// For `resume`, in a store that caches blocks: ends every block, and raises each record to the end of its block.
+    async fn give_up_blocks(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The server's clock in Unix milliseconds; `None` if the store has no clock but the caller's.
     async fn now_millis(&self) -> Result<Option<i64>> {
         Ok(None)
@@ -214,6 +238,22 @@ macro_rules! forward_through {
 
             async fn scan(&self, query: &Query) -> Result<Page> {
                 (**self).scan(query).await
+            }
+
+            async fn delete(&self, keys: &[Key]) -> Result<()> {
+                (**self).delete(keys).await
+            }
+
+            async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+                (**self).restore_marks().await
+            }
+
+            fn connections_made(&self) -> u64 {
+                (**self).connections_made()
+            }
+
+            async fn give_up_blocks(&self) -> Result<()> {
+                (**self).give_up_blocks().await
             }
 
             async fn now_millis(&self) -> Result<Option<i64>> {

@@ -147,13 +147,13 @@ impl Draw {
         match &self.span {
             Some(span) if self.dated && span.end <= since => Err(error!(
                 DataLost,
-                "the store can't vouch for {key}: that period has expired there, or ended before \
-                 the store was first used; say where it stands with `raise` and its date"
+                "the store has no record of {key}, so its numbers may be in use: that period has expired there, or \
+                 ended before the store was first used; say where it stands with `raise` and its date"
             )),
             Some(span) if span.end.saturating_add(GRACE) <= since => Err(error!(
                 ClockSkew,
-                "this host's clock asks for {key}, which ended {} ms before anything the store \
-                 can vouch for; correct the clock",
+                "this host's clock asks for {key}, which ended {} ms before the store's records \
+                 begin; correct the clock",
                 since - span.end
             )),
             _ => Ok(()),

@@ -1,11 +1,17 @@
 use super::contract::Store;
 use super::draw::Draw;
 use super::key::{Key, Kind, Record};
+use super::limits::Limits;
+use super::rule;
 use crate::error::error;
 use crate::{Clock, Result};
 
 /// The version of what core puts in records. It covers stores that have no version of their own.
 const RECORD_FORMAT: i64 = 1;
+/// That of a store with [`Limits`], which earlier releases would ignore.
+const FORMAT_WITH_LIMITS: i64 = 2;
+/// Begins a word of the label, which lists the hashes of the store's [restore marks](Store::restore_marks).
+const MARKS: &str = "marks:";
 /// Added to the format while an import is unfinished, so that releases which can't tell refuse the store.
 const IMPORTING: i64 = 1000;
 /// A word of the label. Each unfinished import has one too, such as `export=0a1b2c3d`, with its file's fingerprint.
@@ -53,6 +59,35 @@ pub struct Identity {
     pub(crate) lacks_periods: bool,
     /// Set from the start of an import until it is finished or called off.
     pub(crate) importing: Option<FileKind>,
+    pub(crate) limits: Limits,
+}
+
+/// The hashes of a store's [restore marks](Store::restore_marks).
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Marks(Vec<String>);
+
+impl Marks {
+    /// They are stored, so the hash is FNV-1a, which never changes.
+    pub(crate) fn of(marks: impl IntoIterator<Item = String>) -> Self {
+        let hash = |mark: String| {
+            mark.bytes().fold(0x811c_9dc5_u32, |hash, it| (hash ^ u32::from(it)).wrapping_mul(0x0100_0193))
+        };
+        Self(marks.into_iter().map(|mark| format!("{:08x}", hash(mark))).collect())
+    }
+
+    pub(crate) async fn read(store: &dyn Store) -> Result<Self> {
+        Ok(Self::of(store.restore_marks().await?.unwrap_or_default()))
+    }
+
+    /// Whether one of these is not recorded in the identity's `label`; `None` if that has no record of them at all.
+    pub(crate) fn are_new_to(&self, label: &str) -> Option<bool> {
+        let recorded = label.split_whitespace().find_map(|word| word.strip_prefix(MARKS))?;
+        Some(self.0.iter().any(|mark| !recorded.contains(mark)))
+    }
+
+    fn word(&self) -> String {
+        [MARKS, &self.0.join(",")].concat()
+    }
 }
 
 impl Identity {
@@ -79,23 +114,40 @@ impl Identity {
         let Some(Record { owner: id, base: since, high, label }) = record else { return Ok(None) };
         let importing = FileKind::unfinished(&label);
         let format = if importing.is_some() { high.saturating_sub(IMPORTING) } else { high };
-        if format > RECORD_FORMAT {
+        if format > FORMAT_WITH_LIMITS {
             return Err(error!(
                 Config,
-                "the store holds record format {format}, and this release reads {RECORD_FORMAT}; upgrade it"
+                "the store holds record format {format}, and this release reads {FORMAT_WITH_LIMITS}; upgrade it"
             ));
         }
-        Ok(Some(Identity { id, since, lacks_periods: label.contains(LACKS_PERIODS), importing }))
+        Ok(Some(Identity {
+            id,
+            since,
+            lacks_periods: label.contains(LACKS_PERIODS),
+            importing,
+            limits: Limits::read(&label),
+        }))
     }
 
     /// Whether any counter may be opened.
     pub(crate) fn check_may_open(&self) -> Result<()> {
+        self.check_not_fenced()?;
         if self.importing == Some(FileKind::Export) { self.check_no_import() } else { Ok(()) }
     }
 
     /// Whether the draw's counter may be started, should the store have no record of it.
     pub(crate) fn check_new(&self, draw: &Draw) -> Result<()> {
         self.check_no_import().and_then(|()| draw.check_new(self.since))
+    }
+
+    /// In a store with limits: refuses a retired name, and answers the number that the draw's counter must go on after
+    /// if a backup may have missed it.
+    pub(crate) async fn start_after_a_restore(&self, store: &dyn Store, draw: &Draw) -> Result<Option<i64>> {
+        let name = draw.key.name();
+        let (recorded, counter) = tokio::try_join!(rule::read(store, name), store.get(&draw.key))?;
+        recorded.iter().try_for_each(|recorded| recorded.check_not_retired(name))?;
+        let margin = self.limits.margin(draw.span.as_ref(), recorded.map(|it| it.notes).unwrap_or_default());
+        Ok((counter.is_none() && margin > 0).then(|| draw.floor.saturating_add(margin)))
     }
 
     /// Refuses a store whose counters may be missing, before it hands them over or starts one.
@@ -108,6 +160,15 @@ impl Identity {
             Some(_) => Err(error!(DataLost, "an import is unfinished, so counters may be missing; {TO_END_AN_IMPORT}")),
             None => Ok(()),
         }
+    }
+
+    /// Refuses a store that is [fenced](crate::Sequence::fence).
+    ///
+    /// # Errors
+    ///
+    /// [`DataLost`](crate::ErrorKind::DataLost) until it is resumed.
+    pub fn check_not_fenced(&self) -> Result<()> {
+        self.limits.check_not_fenced()
     }
 
     /// Compares the id that a store has, if any, with the `sequence.store_id` that it should have.
@@ -165,6 +226,79 @@ impl Identity {
         Self::count_from_now(store, clock, true).await
     }
 
+    /// Has a store that takes over this one's counters keep its fence, the margins of its restores, and what is pruned.
+    ///
+    /// # Errors
+    ///
+    /// The store's own.
+    pub async fn hand_over(&self, to: &dyn Store, clock: &Clock) -> Result<()> {
+        if self.limits.are_set() {
+            Self::of(to, clock).await?;
+            Self::change_limits(to, clock, |limits| limits.join(&self.limits)).await?;
+        }
+        Ok(())
+    }
+
+    /// It counts as a change whatever `change` does, and it raises the record format for good.
+    pub(crate) async fn change_limits(
+        store: &dyn Store,
+        clock: &Clock,
+        change: impl Fn(&mut Limits),
+    ) -> Result<Limits> {
+        let change = |_: &mut i64, words: &mut Words| {
+            change_limits_in(words, clock, &change);
+            Ok(())
+        };
+        let emptied = || error!(DataLost, "the store has been emptied since it was opened; open it again");
+        Ok(Self::update(store, change).await?.ok_or_else(emptied)?.limits)
+    }
+
+    /// Fences the store, unless a `resume` has recorded these `marks` meanwhile.
+    pub(crate) async fn fence_if_restored(store: &dyn Store, clock: &Clock, marks: &Marks) -> Result<Option<Identity>> {
+        let change = |_: &mut i64, words: &mut Words| {
+            if marks.are_new_to(&label_of(words)) == Some(true) {
+                change_limits_in(words, clock, |limits| _ = limits.fenced.get_or_insert(clock.now_millis()));
+            }
+            Ok(())
+        };
+        Self::update(store, change).await
+    }
+
+    /// Records what later marks are compared with, unless that has been done.
+    pub(crate) async fn record_marks(store: &dyn Store, marks: &Marks) -> Result<()> {
+        let change = |_: &mut i64, words: &mut Words| {
+            words.extend(marks.are_new_to(&label_of(words)).is_none().then(|| marks.word()));
+            Ok(())
+        };
+        Self::update(store, change).await.map(drop)
+    }
+
+    /// Ends the fence of that time, and takes the store for what it now is.
+    pub(crate) async fn resume(
+        store: &dyn Store,
+        clock: &Clock,
+        fence: i64,
+        margin: i64,
+        marks: Option<&Marks>,
+    ) -> Result<()> {
+        let change = |_: &mut i64, words: &mut Words| {
+            if Limits::read(&label_of(words)).fenced != Some(fence) {
+                return Err(error!(
+                    Conflict,
+                    "another `resume` or `fence` has come between; see whether `doctor` finds a fence"
+                ));
+            }
+            change_limits_in(words, clock, |limits| {
+                limits.fenced = None;
+                limits.add_resume(clock.now_millis(), margin);
+            });
+            words.retain(|word| !word.starts_with(MARKS));
+            words.extend(marks.map(Marks::word));
+            Ok(())
+        };
+        Self::update(store, change).await.map(drop)
+    }
+
     pub(crate) async fn count_from_now(
         store: &(impl Store + ?Sized),
         clock: &Clock,
@@ -187,8 +321,8 @@ impl Identity {
             if exported.is_some() && exported < newest && words.contains(LACKS_PERIODS) {
                 return Err(error!(
                     DataLost,
-                    "a newer export has been imported here, and this one could open a period that has gone on since; \
-                     import the newest, and end an older one that is unfinished with `import --call-off`"
+                    "a newer export has been imported here, so this file's numbers may be too low; import the newest \
+                     export instead. If the import of an older file is unfinished, end it with `import --call-off`"
                 ));
             }
             words.retain(|word| !word.starts_with(AS_OF));
@@ -223,8 +357,9 @@ impl Identity {
             Self::from_record(Some(old.clone()))?;
             let (mut since, mut words) = (old.base, old.label.split_whitespace().map(str::to_owned).collect());
             change(&mut since, &mut words)?;
-            let label = Vec::from_iter(words).join(" ");
-            let format = RECORD_FORMAT + FileKind::unfinished(&label).map_or(0, |_| IMPORTING);
+            let label = label_of(&words);
+            let format = if Limits::read(&label).are_set() { FORMAT_WITH_LIMITS } else { RECORD_FORMAT };
+            let format = format + FileKind::unfinished(&label).map_or(0, |_| IMPORTING);
             let new = Record::new(old.owner, since, format, label);
             if store.compare_and_swap(&Self::key(), Some(&old), &new).await? {
                 return Self::from_record(Some(new));
@@ -236,3 +371,15 @@ impl Identity {
 }
 
 type Words = std::collections::BTreeSet<String>;
+
+fn label_of(words: &Words) -> String {
+    Vec::from_iter(words.iter().map(String::as_str)).join(" ")
+}
+
+fn change_limits_in(words: &mut Words, clock: &Clock, change: impl Fn(&mut Limits)) {
+    let mut limits = Limits::read(&label_of(words));
+    limits.words().iter().for_each(|word| _ = words.remove(word));
+    change(&mut limits);
+    limits.changed = Some(limits.changed.map_or(0, |before| before.saturating_add(1)).max(clock.now_millis()));
+    words.extend(limits.words());
+}

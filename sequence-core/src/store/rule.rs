@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 
 use crate::error::error;
 use crate::format::{Calendar, Period, Recorded, Rule};
-use crate::store::{CounterRecord, Entry, Key, Kind, Pages, RuleRecord};
+use crate::store::{CounterRecord, Entry, Key, Kind, Notes, Pages, RuleRecord};
 use crate::{Error, Result, Store};
 
 impl Rule {
@@ -28,12 +28,14 @@ impl Rule {
             gapless: false,
             version: 0,
             history,
+            notes: Notes::default(),
         }
     }
 
     /// The module's calendar, if it can be changed to this rule's or is that already.
     pub(crate) fn calendar_to_leave(&self, module: &str, recorded: &RuleRecord) -> Result<Calendar> {
         let theirs = &recorded.label;
+        recorded.check_not_retired(module)?;
         if recorded.version > 0 {
             return Err(error!(Config, "module {module:?} is defined in the store; change its rules with `define`"));
         }
@@ -77,7 +79,8 @@ impl Rule {
             return Err(error!(
                 Config,
                 "module {module:?} is gapless, and a number drawn this way could not be given back; draw it with \
-                 sequence_sql::Gapless, or if it may have gaps now, give it a section under sequence.modules"
+                 sequence_sql::Gapless, or with a request id once it is defined or has a section with `gapless = true`; \
+                 if it may have gaps now, give it a section under sequence.modules without that"
             ));
         }
         Ok(())
@@ -137,7 +140,15 @@ impl RuleRecord {
         !self.label.contains(", alphabet = ") && !self.label.contains(", scramble = ")
     }
 
+    pub(crate) fn check_not_retired(&self, module: &str) -> Result<()> {
+        if self.is_retired() {
+            return Err(error!(Exhausted, "{module:?} is retired, and never draws again; use another name"));
+        }
+        Ok(())
+    }
+
     pub(crate) fn check_settled(&self, module: &str) -> Result<()> {
+        self.check_not_retired(module)?;
         if self.changing && self.version > 0 {
             return Err(error!(
                 Config,
@@ -218,6 +229,19 @@ async fn has_gapless_counter(store: &dyn Store, module: &str, timeout: Duration)
         }
     }
     Ok(false)
+}
+
+/// Changes the record of a module that has one, unless it is retired. It writes only if something changes.
+pub(crate) async fn update(store: &dyn Store, module: &str, change: impl Fn(&mut RuleRecord)) -> Result<()> {
+    while let Some(old) = read(store, module).await?.filter(|old| !old.is_retired()) {
+        let mut new = old.clone();
+        change(&mut new);
+        if new == old || swap(store, module, &old, &new).await? {
+            break;
+        }
+        tokio::task::yield_now().await;
+    }
+    Ok(())
 }
 
 pub(crate) async fn swap(store: &dyn Store, module: &str, old: &RuleRecord, new: &RuleRecord) -> Result<bool> {

@@ -1,5 +1,7 @@
 //! What the four fields of a [`Record`] mean for each kind. The encodings are a stored format.
 
+use jiff::civil::Date;
+
 use super::key::Record;
 
 const LOST: i64 = -1;
@@ -8,7 +10,11 @@ const CLOSED: i64 = -2;
 const SERIES: &str = "; series ";
 /// In a rule's label, after the rule. Earlier releases take it for part of the rule's text, and keep it.
 const GAPLESS_RULE: &str = "; gapless";
-/// In a rule's label, after that: the [`History`](crate::format::History) of a module that has no definition…
+/// In a rule's label, before that: its [`Notes`].
+const NOTES: &str = "; notes";
+/// The code of the one record that a retired module keeps. No calendar has it.
+const RETIRED: i64 = 499_999;
+/// In a rule's label, after those: the [`History`](crate::format::History) of a module that has no definition…
 const FORMATS: &str = "; formats ";
 /// …or of one that has, after the number of its version.
 const DEFINITION: &str = "; definition ";
@@ -102,6 +108,47 @@ pub(crate) struct RuleRecord {
     pub(crate) version: u32,
     /// The text of its [`History`](crate::format::History); empty if nothing has been noted.
     pub(crate) history: String,
+    pub(crate) notes: Notes,
+}
+
+/// What a restore or a change of rule must know of a module. Times are in Unix milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Notes {
+    /// When it first drew for a period that had not begun.
+    pub(crate) ahead: Option<i64>,
+    /// When it was declared to be new, so that no earlier backup can have missed it.
+    pub(crate) new: Option<i64>,
+    /// The day before which its periods are pruned, and the highest number in them.
+    pub(crate) pruned: Option<(Date, i64)>,
+}
+
+impl Notes {
+    fn read(text: &str) -> Self {
+        let value = |name| text.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+        let time = |name| value(name)?.parse().ok();
+        let pruned = value("pruned")
+            .and_then(|it| it.split_once('/'))
+            .and_then(|(day, high)| day.parse().ok().zip(high.parse().ok()));
+        Self { ahead: time("ahead"), new: time("new"), pruned }
+    }
+
+    fn text(self) -> String {
+        let mut text = String::from_iter(self.ahead.map(|at| format!(" ahead={at}")));
+        text.extend(self.new.map(|at| format!(" new={at}")));
+        text.extend(self.pruned.map(|(day, high)| format!(" pruned={day}/{high}")));
+        if text.is_empty() { text } else { NOTES.to_owned() + &text }
+    }
+
+    /// What holds for a module that has counted in two stores.
+    pub(crate) fn joined(self, other: Notes) -> Self {
+        let pruned =
+            self.pruned.into_iter().chain(other.pruned).reduce(|one, other| (one.0.max(other.0), one.1.max(other.1)));
+        Self { ahead: self.ahead.into_iter().chain(other.ahead).min(), new: self.new.min(other.new), pruned }
+    }
+
+    pub(crate) fn highest_pruned(self) -> i64 {
+        self.pruned.map_or(-1, |(_, highest)| highest)
+    }
 }
 
 impl RuleRecord {
@@ -117,12 +164,22 @@ impl RuleRecord {
             (code, version, label, history) = (code - DEFINED, number, rule, text);
         }
         let (label, gapless) = label.strip_suffix(GAPLESS_RULE).map_or((label, false), |rule| (rule, true));
+        let (label, notes) =
+            label.rsplit_once(NOTES).map_or((label, Notes::default()), |(rule, it)| (rule, Notes::read(it)));
         let (changing, label, history) = (owner < 0, label.to_owned(), history.to_owned());
-        Self { code, changing, overlaps_until: base, floor: high, label, series, gapless, version, history }
+        Self { code, changing, overlaps_until: base, floor: high, label, series, gapless, version, history, notes }
+    }
+
+    pub(crate) fn retired() -> Self {
+        Self::read(Record::new(RETIRED, 0, -1, "retired"))
+    }
+
+    pub(crate) fn is_retired(&self) -> bool {
+        self.code == RETIRED
     }
 
     pub(crate) fn record(&self) -> Record {
-        let mut label = [&*self.label, if self.gapless { GAPLESS_RULE } else { "" }].concat();
+        let mut label = [&*self.label, &self.notes.text(), if self.gapless { GAPLESS_RULE } else { "" }].concat();
         match (self.version, &self.history) {
             (0, history) if history.is_empty() => {}
             (0, history) => label.extend([FORMATS, history]),

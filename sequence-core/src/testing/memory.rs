@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 
 use crate::error::error;
 use crate::report::{Finding, Query};
-use crate::store::{Entry, Key, Page, Record, Store};
+use crate::store::{Entry, Key, Kind, Page, Record, Store};
 use crate::{Result, lock};
 
 /// A store that lives as long as its last clone. Clones share their records, as processes
@@ -36,13 +37,27 @@ impl Store for MemoryStore {
     }
 
     async fn scan(&self, query: &Query) -> Result<Page> {
-        let skip = query.cursor.as_deref().map_or(Ok(0), str::parse::<usize>);
-        let skip = skip.map_err(|_| error!(InvalidInput, "the cursor is not one that this store gave"))?;
+        let read = |cursor: &str| {
+            let (kind, rest) = cursor.split_once(' ')?;
+            let (period, name) = rest.split_once(' ')?;
+            Some(Key::new(Kind::parse(kind)?, name, period))
+        };
+        let foreign = || error!(InvalidInput, "the cursor is not one that this store gave");
+        let from = query.cursor.as_deref().map(|cursor| read(cursor).ok_or_else(foreign)).transpose()?;
         let records = lock(&self.0);
-        let mut found = records.iter().filter(|(key, _)| key.name().starts_with(&query.prefix)).skip(skip);
+        let range = records.range((from.map_or(Bound::Unbounded, Bound::Included), Bound::Unbounded));
+        let mut found = range.filter(|(key, _)| key.name().starts_with(&query.prefix));
         let entries =
             found.by_ref().take(query.limit).map(|(key, record)| Entry::new(key.clone(), record.clone())).collect();
-        Ok(Page { entries, next: found.next().map(|_| (skip + query.limit).to_string()) })
+        Ok(Page {
+            entries,
+            next: found.next().map(|(key, _)| format!("{} {} {}", key.kind(), key.period(), key.name())),
+        })
+    }
+
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        keys.iter().for_each(|key| _ = lock(&self.0).remove(key));
+        Ok(())
     }
 
     async fn doctor(&self) -> Result<Vec<Finding>> {

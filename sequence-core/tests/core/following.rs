@@ -5,16 +5,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use sequence_core::store::{Key, Record};
+use sequence_core::report::Query;
+use sequence_core::store::{Key, Page, Record};
 use sequence_core::{Error, ErrorKind, Result, Rules, Sequence, Store, async_trait};
 
 use crate::defining::{change, define, next};
 use crate::support::{Mode, Probe, World, assert_fails, settle};
 
-/// Has only the two required methods, and takes so many writes.
+/// Has only the two required methods, and perhaps `scan`. It takes so many writes.
 struct Dying {
     store: Probe,
     writes_left: Arc<AtomicUsize>,
+    can_scan: bool,
 }
 
 #[async_trait]
@@ -28,10 +30,14 @@ impl Store for Dying {
         left.map_err(|_| Error::new(ErrorKind::Unavailable, "the process has died"))?;
         self.store.compare_and_swap(key, old, new).await
     }
+
+    async fn scan(&self, query: &Query) -> Result<Page> {
+        if self.can_scan { self.store.scan(query).await } else { Err(Error::new(ErrorKind::Unsupported, "no scan")) }
+    }
 }
 
-async fn dying_after(world: &World, writes: usize) -> Sequence {
-    let store = Dying { store: world.store.clone(), writes_left: Arc::new(AtomicUsize::new(writes)) };
+pub async fn dying_after(world: &World, writes: usize, can_scan: bool) -> Sequence {
+    let store = Dying { store: world.store.clone(), writes_left: Arc::new(AtomicUsize::new(writes)), can_scan };
     Sequence::from_store(store, &world.context()).await.unwrap()
 }
 
@@ -43,7 +49,7 @@ async fn a_change_that_dies_at_any_write_repeats_nothing_and_the_same_call_finis
         define(&running, "format=A{date:%Y%m}-{seq} reset=monthly").await.unwrap();
         let mut printed = running.generate_many("m", "", 3).await.unwrap();
         printed.push(running.generate_on("m", "", "2027-01-05".parse().unwrap()).await.unwrap());
-        if dying_after(&world, writes).await.define("m", rules.clone()).await.is_ok() {
+        if dying_after(&world, writes, false).await.define("m", rules.clone()).await.is_ok() {
             assert!(writes >= 5, "only {writes} writes were tried");
             break;
         }
@@ -51,7 +57,7 @@ async fn a_change_that_dies_at_any_write_repeats_nothing_and_the_same_call_finis
         let newcomer = world.open().await;
         let calls = [running.clone(), newcomer].map(|it| tokio::spawn(async move { next(&it).await }));
         settle().await;
-        let finished = dying_after(&world, usize::MAX).await.define("m", rules).await.unwrap();
+        let finished = dying_after(&world, usize::MAX, false).await.define("m", rules).await.unwrap();
         assert_eq!(finished.version, 2, "after {writes} writes");
         printed.extend(try_join_all(calls).await.unwrap());
         world.clock.step(5000);
@@ -68,7 +74,7 @@ async fn a_change_that_dies_at_any_write_repeats_nothing_and_the_same_call_finis
 async fn a_change_that_nobody_finishes_is_named() {
     let world = World::new();
     let sequence = world.open().await;
-    let died = dying_after(&world, 2).await.define("m", change("").continue_after(40)).await;
+    let died = dying_after(&world, 2, false).await.define("m", change("").continue_after(40)).await;
     assert_fails(died, ErrorKind::Unavailable, "run the same `define` again");
     assert!(sequence.definition("m").await.unwrap().unwrap().unfinished);
     assert_fails(sequence.generate("m", "").await, ErrorKind::Unavailable, "run the same `define` again");

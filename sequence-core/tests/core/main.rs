@@ -22,6 +22,7 @@ mod prefetch;
 mod printing;
 mod raising;
 mod registry;
+mod restoring;
 mod runtimes;
 mod series;
 mod suite;

@@ -98,6 +98,10 @@ impl Store for Probe {
         self.overlaps
     }
 
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        self.reach().await?.delete(keys).await
+    }
+
     async fn scan(&self, query: &Query) -> Result<Page> {
         if *self.mode.borrow() == Mode::NotScanning {
             return Err(Error::new(ErrorKind::Unavailable, "the scan broke off"));

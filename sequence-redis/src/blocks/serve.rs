@@ -9,7 +9,7 @@ use futures_util::future::{join_all, try_join_all};
 use futures_util::stream::FuturesUnordered;
 use sequence_core::report::Query;
 use sequence_core::store::gaps::drawn_too_late;
-use sequence_core::store::{Draw, Key, Page, Reply};
+use sequence_core::store::{Draw, Key, Page, Record, Reply};
 use sequence_core::{Background, Context, Error, Result};
 use tokio::task::coop::unconstrained;
 use tokio::time::{timeout, timeout_at};
@@ -162,6 +162,35 @@ impl Blocks {
         let last_block = before.filter(|record| record.high == high);
         let served = self.taker().close(key, last_block.as_ref().map_or(0, |record| record.owner)).await?;
         Ok(last_block.zip(served).map_or(high, |(record, served)| served.max(record.base)))
+    }
+
+    /// See [`Store::give_up_blocks`](sequence_core::Store::give_up_blocks). A restored ledger may lack a counter that
+    /// Redis has, so this goes by Redis's own keys.
+    pub(crate) async fn give_up(&self) -> Result<()> {
+        let (rows, store, mut query) = (&self.taker().rows, self.records().store(), Query::default());
+        let give_up = async |key: Key| {
+            self.taker().end_epoch(&key).await?;
+            let mark = self.records().floor_for(rows.read(&key).await?.mark().map_or(-1, |mark| mark.high));
+            loop {
+                let old = store.get(&key).await?;
+                let mut new = old.clone().filter(|old| old.owner < 0).unwrap_or(Record::new(0, 0, mark, ""));
+                new.high = mark;
+                if old.as_ref().map_or(-1, |old| old.high) >= mark
+                    || store.compare_and_swap(&key, old.as_ref(), &new).await?
+                {
+                    return Ok::<_, Error>(());
+                }
+            }
+        };
+        query.limit = tuning::HANDOVER_PAGE;
+        loop {
+            let (keys, next) = rows.keys(&query).await?;
+            try_join_all(keys.into_iter().filter(|key| key.kind().is_counter()).map(give_up)).await?;
+            query.cursor = next;
+            if query.cursor.is_none() {
+                return Ok(());
+            }
+        }
     }
 
     /// The records, each with how far Redis has got in its block.

@@ -1,6 +1,7 @@
 //! One server: a multiplexed connection for commands that return at once, and a [`Writer`] for
 //! those that wait to be confirmed.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -31,6 +32,8 @@ pub(crate) struct Node {
     link: Mutex<Option<Arc<Link>>>,
     connecting: tokio::sync::Mutex<()>,
     pub(super) writer: Arc<Writer>,
+    /// How many links all the nodes of a store have made.
+    links_made: Arc<AtomicU64>,
 }
 
 /// The connections to the server. They end together, so that all of them always lead to the same one.
@@ -59,7 +62,12 @@ impl Drop for Unanswered<'_> {
 }
 
 impl Node {
-    pub(super) fn new(dialer: Dialer, timeout: Duration, is_cluster: bool) -> Result<Arc<Node>> {
+    pub(super) fn new(
+        dialer: Dialer,
+        timeout: Duration,
+        is_cluster: bool,
+        links_made: Arc<AtomicU64>,
+    ) -> Result<Arc<Node>> {
         let (name, writer) = (dialer.name.clone(), Writer::new(dialer.clone(), timeout, is_cluster)?);
         Ok(Arc::new(Node {
             name,
@@ -69,6 +77,7 @@ impl Node {
             link: Mutex::default(),
             connecting: tokio::sync::Mutex::default(),
             writer,
+            links_made,
         }))
     }
 
@@ -84,6 +93,7 @@ impl Node {
             }
             let (queue, queued) = mpsc::unbounded_channel();
             tokio::spawn(send_queued(queued, self.dialer.connect().await?, self.name.clone(), self.is_cluster));
+            self.links_made.fetch_add(1, Ordering::Release);
             let link = Arc::new(Link { id: fastrand::u64(..), queue, directs: Arc::default() });
             Ok(lock(&self.link).insert(link).clone())
         })

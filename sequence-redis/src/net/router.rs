@@ -51,6 +51,10 @@ impl Router {
         self.topology.single().is_none()
     }
 
+    pub(crate) fn connections_made(&self) -> u64 {
+        self.topology.links_made.load(std::sync::atomic::Ordering::Acquire)
+    }
+
     pub(crate) fn min_replicas(&self) -> usize {
         self.policy.min_replicas
     }

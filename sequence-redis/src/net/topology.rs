@@ -1,6 +1,7 @@
 //! Which server is the primary for a key, as last heard.
 
 use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -25,6 +26,7 @@ pub(super) struct Topology {
     source: Source,
     access: Access,
     timeout: Duration,
+    pub(super) links_made: Arc<AtomicU64>,
     view: Mutex<View>,
     /// When the last refresh began. Holding it is the right to refresh.
     refreshing: Arc<tokio::sync::Mutex<Option<Instant>>>,
@@ -41,7 +43,8 @@ struct View {
 impl Topology {
     pub(super) fn new(config: &RedisConfig, timeout: Duration) -> Result<Arc<Topology>> {
         let (layout, access) = endpoint::read(config)?;
-        let node = |dialer| Node::new(dialer, timeout, false);
+        let links_made = Arc::<AtomicU64>::default();
+        let node = |dialer| Node::new(dialer, timeout, false, links_made.clone());
         let source = match layout {
             Layout::Single(dialer) => Source::Single(node(*dialer)?),
             Layout::Sentinel { master, sentinels } => {
@@ -49,7 +52,14 @@ impl Topology {
             }
             Layout::Cluster { seeds } => Source::Cluster { seeds },
         };
-        Ok(Arc::new(Topology { source, access, timeout, view: Mutex::default(), refreshing: Arc::default() }))
+        Ok(Arc::new(Topology {
+            source,
+            access,
+            timeout,
+            links_made,
+            view: Mutex::default(),
+            refreshing: Arc::default(),
+        }))
     }
 
     pub(super) fn single(&self) -> Option<&Arc<Node>> {
@@ -96,7 +106,7 @@ impl Topology {
         let node = self
             .access
             .dialer(address)
-            .and_then(|dialer| Node::new(dialer, self.timeout, self.is_cluster()))
+            .and_then(|dialer| Node::new(dialer, self.timeout, self.is_cluster(), self.links_made.clone()))
             .map_err(Fault::Fatal)?;
         view.nodes.insert(address.clone(), node.clone());
         Ok(node)

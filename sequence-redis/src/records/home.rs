@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::try_join;
-use sequence_core::store::{Key, Kind};
+use sequence_core::store::{Identity, Key, Kind};
 use sequence_core::{Context, Error, Result, Store};
 
 use super::handover;
@@ -44,6 +44,9 @@ impl Records {
             let own = ledger.take_if(|(id, _)| *id == released).map(|(_, store)| store);
             handover::release(&rows, &released.to_string(), own.as_deref()).await?;
             if let Some(own) = own {
+                if let Some(identity) = Identity::read(&*own).await? {
+                    identity.hand_over(&rows, context.clock()).await?;
+                }
                 own.close().await?;
             }
         }

@@ -114,6 +114,12 @@ impl Ledger {
             confirmed
                 .map_err(|error| error.context("Redis has run alone, and its replicas must learn of the ledger"))?;
             in_ledger(Identity::take_over(&*self.store, &self.clock).await)?;
+            // It is gone if another process has finished the copy meanwhile.
+            match Identity::read(&self.rows).await {
+                Ok(Some(own)) => in_ledger(own.hand_over(&*self.store, &self.clock).await)?,
+                Err(error) if error.is_temporary() => return Err(error),
+                _ => {}
+            }
         } else if binding.is_new {
             // Every write of Redis's own leaves a binding, so there is nothing to scan for.
             self.rows.on_binding(Request::new("HSET").arg(&self.rows.names.binding).arg("copied").arg(1)).await?;
@@ -165,6 +171,18 @@ impl Store for Ledger {
             return Err(error!(Unavailable, "Redis's own records are still being copied to the ledger; try again"));
         }
         in_ledger(self.store.scan(query).await)
+    }
+
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        in_ledger(self.store.delete(keys).await)
+    }
+
+    async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+        in_ledger(self.store.restore_marks().await)
+    }
+
+    fn connections_made(&self) -> u64 {
+        self.store.connections_made()
     }
 
     async fn now_millis(&self) -> Result<Option<i64>> {

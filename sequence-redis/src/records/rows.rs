@@ -11,8 +11,8 @@ use sequence_core::{ErrorKind, Result, Store, async_trait};
 use super::binding::{Binding, mismatch};
 use crate::names::{FORMAT, Names, latest_expiry};
 use crate::net::{Checks, Request, Router, decode};
-use crate::scan;
 use crate::scripts::SWAP;
+use crate::{restore, scan};
 
 #[derive(Clone)]
 pub(crate) struct Rows {
@@ -107,7 +107,7 @@ impl Rows {
     }
 
     /// One page of hashes, those without a record too, and the cursor of the next.
-    pub(super) async fn keys(&self, query: &Query) -> Result<(Vec<Key>, Option<String>)> {
+    pub(crate) async fn keys(&self, query: &Query) -> Result<(Vec<Key>, Option<String>)> {
         let (names, next) = scan::page(&self.router, &self.names.pattern(&query.prefix), query).await?;
         let keys = names.iter().filter_map(|name| self.names.parse(name));
         Ok((keys.filter(|key| key.name().starts_with(&query.prefix)).collect(), next))
@@ -192,6 +192,23 @@ impl Store for Rows {
         page.entries = try_join_all(entries).await?.into_iter().flatten().collect();
         page.next = next;
         Ok(page)
+    }
+
+    /// A deletion that is lost brings back only a record that nothing reads.
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        let delete = async |key| {
+            let name = self.names.of(key);
+            self.router.call(&name, &Request::new("DEL").arg(&name), self.router.deadline()).await
+        };
+        Ok(try_join_all(keys.iter().map(delete)).await.map(drop)?)
+    }
+
+    async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+        restore::marks(&self.router).await
+    }
+
+    fn connections_made(&self) -> u64 {
+        self.router.connections_made()
     }
 
     async fn now_millis(&self) -> Result<Option<i64>> {

@@ -58,9 +58,10 @@ impl TimedStore {
         within(self.limit, self.untimed.now_millis()).await
     }
 
-    /// Checks the pin, or gives an unpinned store an id if it has none.
+    /// Refuses a fenced store. Checks the pin, or gives an unpinned store an id if it has none.
     pub(super) async fn open_identity(&self, context: &Context) -> Result<i64> {
-        Ok(within(self.limit, Identity::open(&*self.untimed, context)).await?.id)
+        let identity = within(self.limit, Identity::open(&*self.untimed, context)).await?;
+        identity.check_not_fenced().map(|()| identity.id)
     }
 
     /// The store's id, if it has one. It writes nothing.

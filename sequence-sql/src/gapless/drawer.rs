@@ -78,7 +78,7 @@ impl Drawer {
         let may_advance = records.transaction.dialect() != Dialect::Mysql
             || self.prepare_mysql(&mut records, &call.key, call.if_marked.is_none()).await?;
         if let Some((draw, mark)) = call.if_marked.as_ref().filter(|_| may_advance) {
-            if let Some(first) = records.advance(draw, mark).await? {
+            if let Some(first) = records.advance(draw, mark, module.looks_for_restores).await? {
                 return Ok(module.serials(&call, first)?);
             }
             *self.last_found() = None;

@@ -116,7 +116,31 @@ impl<T: Transaction> Lines<'_, T> {
         self.lines(&sql, &[vec![Text(line.event.as_str()), Text(self.namespace)], values].concat()).await
     }
 
-    /// Adds the lines whose keys and request ids are free, and answers how many those were.
+    /// The issued lines that may share a number with one of these. A counter that has gone back gives such numbers.
+    async fn around(&mut self, lines: &[&Line]) -> Result<Vec<Line>, T::Error> {
+        const COUNTER: &str = "FROM <schema>sequence_journal \
+                               WHERE event = 'issued' AND namespace = ? AND name = ? AND kind = ? AND period = ?";
+        let mut ranges = BTreeMap::new();
+        for line in lines.iter().filter(|line| is_counted(line)) {
+            let range =
+                ranges.entry([self.namespace, &line.name, &line.kind, &line.period]).or_insert((line.first, line.last));
+            *range = (line.first.min(range.0), line.last.max(range.1));
+        }
+        if ranges.is_empty() {
+            return Ok(Vec::new());
+        }
+        let select = format!(
+            "SELECT <line> {COUNTER} AND first_number <= ? AND first_number >= \
+             COALESCE((SELECT MAX(first_number) {COUNTER} AND first_number <= ?), 0)"
+        );
+        let values = |(counter, (first, last)): (&[_; 4], &(i64, i64))| {
+            [&counter.map(Text)[..], &[Integer(*last)], &counter.map(Text), &[Integer(*first)]].concat()
+        };
+        self.lines(&vec![select; ranges.len()].join(" UNION ALL "), &Vec::from_iter(ranges.iter().flat_map(values)))
+            .await
+    }
+
+    /// Adds the lines whose keys, request ids and numbers are free, and answers how many those were.
     pub(crate) async fn add(&mut self, lines: &[&Line]) -> Result<usize, T::Error> {
         let (insert, or_nothing) = match self.transaction.dialect() {
             Dialect::Mysql => ("INSERT IGNORE", ""),
@@ -124,6 +148,11 @@ impl<T: Transaction> Lines<'_, T> {
         };
         let mut added = 0;
         for lines in lines.chunks(ROWS) {
+            let issued = self.around(lines).await?;
+            let lines = Vec::from_iter(lines.iter().filter(|line| !issued.iter().any(|other| overlap(line, other))));
+            if lines.is_empty() {
+                continue;
+            }
             let serials = Vec::from_iter(lines.iter().map(|line| serde_json::json!(line.serials).to_string()));
             let (mut rows, mut values) = (Vec::new(), Vec::new());
             for (line, serials) in lines.iter().zip(&serials) {
@@ -140,6 +169,27 @@ impl<T: Transaction> Lines<'_, T> {
             added += self.execute(&sql, &values).await? as usize;
         }
         Ok(added)
+    }
+
+    /// See [`Table::delete`](sequence_core::__private::Table::delete).
+    pub(crate) async fn delete(&mut self, lines: &[Line]) -> Result<(), T::Error> {
+        for alike in lines.chunk_by(|one, other| (&one.name, &one.kind) == (&other.name, &other.kind)) {
+            let mut periods = Vec::from_iter(alike.iter().map(|line| Text(&line.period)));
+            periods.dedup();
+            let sql = format!(
+                "DELETE FROM <schema>sequence_journal WHERE event = ? AND namespace = ? AND name = ? AND kind = ? \
+                 AND period IN ({}) AND (period < ? OR first_number < ? OR first_number = ? AND id <= ?)",
+                vec!["?"; periods.len()].join(", ")
+            );
+            let Line { event, name, kind, period, first, id, .. } = &alike[alike.len() - 1];
+            let counter = [event.as_str(), self.namespace, name, kind].map(Text).to_vec();
+            self.execute(
+                &sql,
+                &[counter, periods, vec![Text(period), Integer(*first), Integer(*first), Integer(*id)]].concat(),
+            )
+            .await?;
+        }
+        Ok(())
     }
 
     /// Makes the transaction write, so that its commit waits until all that it has read is durable.
@@ -180,6 +230,16 @@ impl<T: Transaction> Lines<'_, T> {
         // The schema goes in last, since its name may hold a question mark.
         placeholders(dialect, &sql).replace("<schema>", &schema)
     }
+}
+
+/// Whether it was issued from a counter, whose numbers are in a row and given once.
+fn is_counted(line: &Line) -> bool {
+    line.event == Event::Issued && line.id == 0
+}
+
+fn overlap(one: &Line, other: &Line) -> bool {
+    (one.first <= other.last && other.first <= one.last && is_counted(one) && is_counted(other))
+        && (&one.name, &one.kind, &one.period) == (&other.name, &other.kind, &other.period)
 }
 
 fn unquoted(schema: &str) -> String {

@@ -24,12 +24,18 @@ pub(super) struct Records<'a, T> {
 
 impl<'a, T: Transaction> Records<'a, T> {
     /// Draws in one statement, if the counter has the label `mark` and room. Answers the first number.
-    pub(super) async fn advance(&mut self, draw: &Draw, mark: &str) -> Result<Option<i64>, T::Error> {
+    pub(super) async fn advance(
+        &mut self,
+        draw: &Draw,
+        mark: &str,
+        unless_restored: bool,
+    ) -> Result<Option<i64>, T::Error> {
+        let sql = if unless_restored { &self.sql.advance_unless_restored } else { &self.sql.advance };
         let [namespace, name, kind, period] = self.address(&draw.key);
         let (least, most) = (Integer(draw.floor), Integer(draw.limit - draw.count));
         let values = [Integer(draw.count), namespace, name, kind, period, Text(mark), least, most];
         let high = if self.transaction.dialect() == Dialect::Mysql {
-            match self.execute(&self.sql.advance, &values).await? {
+            match self.execute(sql, &values).await? {
                 Executed { rows: 0, .. } => None,
                 Executed { last_insert_id: Some(high), .. } => Some(high.cast_signed()),
                 Executed { last_insert_id: None, .. } => {
@@ -37,7 +43,7 @@ impl<'a, T: Transaction> Records<'a, T> {
                 }
             }
         } else {
-            self.query(&self.sql.advance, &values).await?.as_deref().map(integer).transpose()?
+            self.query(sql, &values).await?.as_deref().map(integer).transpose()?
         };
         Ok(high.map(|high| high - (draw.count - 1)))
     }
@@ -125,6 +131,11 @@ impl<T: Transaction> LockingRecords for Records<'_, T> {
             "{key} changed while this call should have held its lock, so the transaction has ended or never began; \
              begin another. MySQL ends one at a deadlock and at DDL"
         )))
+    }
+
+    async fn restore_mark(&mut self) -> Result<Option<String>, T::Error> {
+        let Some(sql) = &self.sql.restore_mark else { return Ok(None) };
+        self.query(sql, &[]).await
     }
 
     async fn now_millis(&mut self) -> Result<Option<i64>, T::Error> {

@@ -1,6 +1,7 @@
 //! The SQL. Each statement takes its values in the same order in every dialect.
 
 use super::transaction::Dialect;
+use crate::tables::{MYSQL_RESTORE_MARK, postgres_restore_mark};
 
 const KEY: &str = "namespace = ? AND name = ? AND kind = ? AND period = ?";
 const NEW_ROW: &str = "(namespace, name, kind, period, owner, base, high, label) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
@@ -13,6 +14,10 @@ pub(super) struct Statements {
     /// Takes the count, the key, the label, and the least and most that `high` may be. Answers the new `high`, which
     /// MySQL gives as the insert id.
     pub(super) advance: String,
+    /// The same, where the label must end in the store's restore mark.
+    pub(super) advance_unless_restored: String,
+    /// Answers that mark.
+    pub(super) restore_mark: Option<String>,
     /// Takes the key. It locks nothing.
     pub(super) read: String,
     /// Takes the key and a record. Inserts that if there is none, and locks the row. Answers it, except in MySQL.
@@ -61,8 +66,19 @@ impl Statements {
                 ),
             ),
         };
+        let mark = match dialect {
+            Dialect::Postgres => Some(postgres_restore_mark(schema)),
+            Dialect::Mysql => Some(MYSQL_RESTORE_MARK.to_owned()),
+            Dialect::Sqlite => None,
+        };
+        let advance_unless_restored = match &mark {
+            Some(mark) => finish(advance.replace("label = ?", "label = CONCAT(?, <mark>)")).replace("<mark>", mark),
+            None => finish(advance.clone()),
+        };
         Self {
             advance: finish(advance),
+            advance_unless_restored,
+            restore_mark: mark.map(|mark| format!("SELECT {mark} AS answer")),
             claim: finish(claim),
             read_claimed: (dialect == Dialect::Mysql).then(|| format!("{read} FOR UPDATE")),
             read,
@@ -75,7 +91,7 @@ impl Statements {
     /// Has MariaDB lock our rows as they are now, whatever the transaction's snapshot. Nothing read from that
     /// snapshot decides a number, and the caller's own statements keep their setting.
     pub(super) fn without_snapshot_isolation(mut self) -> Self {
-        let locking = [&mut self.advance, &mut self.claim, &mut self.write];
+        let locking = [&mut self.advance, &mut self.advance_unless_restored, &mut self.claim, &mut self.write];
         // Under SERIALIZABLE, a plain read locks too.
         for sql in locking.into_iter().chain(&mut self.read_claimed).chain([&mut self.read]) {
             sql.insert_str(0, "/*M! SET STATEMENT innodb_snapshot_isolation = OFF FOR */ ");

@@ -13,7 +13,7 @@ use tokio::sync::{OnceCell, oneshot};
 
 use super::home::Home;
 use super::link::Scripts;
-use super::work::{Add, Answered, Create, Issue, Job, Look, Read, Sql, StoreId};
+use super::work::{Add, Answered, Create, Delete, Issue, Job, Look, Read, Sql, StoreId};
 use crate::common::{deadline, error};
 use crate::gapless::Drawer;
 use crate::tables::IfMissing;
@@ -103,6 +103,10 @@ impl Table for SqlJournal {
 
     async fn add(&self, lines: Vec<Line>) -> Result<()> {
         self.run(Add(lines)).await
+    }
+
+    async fn delete(&self, lines: Vec<Line>) -> Result<()> {
+        self.run(Delete(lines)).await
     }
 
     async fn select(&self, select: Select, limit: usize) -> Result<Vec<Line>> {

@@ -109,6 +109,18 @@ impl Job for Add {
     }
 }
 
+pub(super) struct Delete(pub(super) Vec<Line>);
+
+impl Job for Delete {
+    type Answer = ();
+
+    async fn run(&self, sql: &Sql, own: &mut Own<'_>) -> Attempt<()> {
+        own.0.script(&sql.scripts.begin).await?;
+        sql.drawer.lines(own).delete(&self.0).await?;
+        own.0.script(sql.scripts.commit).await
+    }
+}
+
 /// Requests that share a transaction. If any of them is gapless, all are of that module.
 pub(super) struct Issue(pub(super) Vec<(Arc<Request>, Source)>);
 

@@ -15,7 +15,7 @@ use super::statements::{self, Statements};
 use super::{doctor, schema};
 use crate::paging::{Position, Window};
 use crate::server::{Attempt, Change, Connection, Effect, Failure, Outcome, Security};
-use crate::tables::IfMissing;
+use crate::tables::{IfMissing, MYSQL_RESTORE_MARK};
 
 pub(super) struct MysqlConnection {
     pub(super) session: Session,
@@ -125,6 +125,14 @@ impl Connection for MysqlConnection {
     async fn scan(&mut self, window: &Window) -> Attempt<Page> {
         let response = self.session.run(self.sql.scan(window)).await?;
         Ok(window.page(response.rows(0).iter().map(entry).collect::<Result<_>>()?))
+    }
+
+    async fn delete(&mut self, keys: &[Key]) -> Attempt<()> {
+        self.session.run(self.sql.delete(keys)).await.map(drop)
+    }
+
+    async fn restore_mark(&mut self) -> Attempt<String> {
+        Ok(column(only(self.session.run(format!("SELECT {MYSQL_RESTORE_MARK}")).await?.rows(0))?, 0)?)
     }
 
     async fn now_millis(&mut self) -> Attempt<i64> {

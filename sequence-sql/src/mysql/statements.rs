@@ -90,6 +90,14 @@ impl Statements {
         )
     }
 
+    /// A join, since a `DELETE` of one table takes no index hint, and might scan and lock it.
+    pub(super) fn delete(&self, keys: &[Key]) -> String {
+        match keys {
+            [] => "DELETE FROM sequence_records WHERE FALSE".to_owned(),
+            _ => format!("DELETE sequence_records {}", self.rows_of(&Vec::from_iter(keys))),
+        }
+    }
+
     pub(super) fn probe(row: u64) -> String {
         format!("{INSERT} (X'', '{row}', 'probe', X'', 0, 0, 0, X'') ON DUPLICATE KEY UPDATE high = 1 - high")
     }

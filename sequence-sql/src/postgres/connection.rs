@@ -184,6 +184,22 @@ impl Connection for PostgresConnection {
         Ok(window.page(found))
     }
 
+    async fn delete(&mut self, keys: &[Key]) -> Attempt<()> {
+        let arrays = key_arrays(&Vec::from_iter(keys));
+        let mut params: Vec<Param<'_>> = vec![(&self.common.namespace, Type::TEXT)];
+        params.extend(arrays.iter().map(|array| (array as _, Type::TEXT_ARRAY)));
+        self.commit(&self.common.sql.delete, &params).await.map(drop)
+    }
+
+    async fn restore_mark(&mut self) -> Attempt<String> {
+        let mut rows = self.client.query_typed(&self.common.sql.restore_mark, &[]).await?;
+        if !column(only(&rows)?, 1)? {
+            self.commit(&self.common.sql.add_restore_mark, &[]).await?;
+            rows = self.client.query_typed(&self.common.sql.restore_mark, &[]).await?;
+        }
+        Ok(column(only(&rows)?, 0)?)
+    }
+
     async fn now_millis(&mut self) -> Attempt<i64> {
         let sql = "SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
         Ok(column(only(&self.client.query_typed(sql, &[]).await?)?, 0)?)

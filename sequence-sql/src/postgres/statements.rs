@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sequence_core::Result;
 
-use crate::tables::quoted_schema;
+use crate::tables::{postgres_restore_mark, quoted_schema};
 use crate::tuning::{self, BATCH_LOCK_WAIT};
 
 /// Makes this transaction's commit wait for the disk and for synchronous standbys, whatever
@@ -37,6 +37,11 @@ pub(super) struct Statements {
     pub(super) write_many: String,
     /// Takes only the name of its row.
     pub(super) probe: String,
+    /// Takes the namespace, and arrays of the names, kinds and periods.
+    pub(super) delete: String,
+    /// Answers the mark, and whether its row is there.
+    pub(super) restore_mark: String,
+    pub(super) add_restore_mark: String,
 }
 
 impl Statements {
@@ -86,6 +91,21 @@ impl Statements {
             probe: format!(
                 "{insert} SELECT '', $1, 'probe', '', 0, 0, 0, '' WHERE {settings}
                  ON CONFLICT (namespace, name, kind, period) DO UPDATE SET high = 1 - r.high"
+            ),
+            delete: format!(
+                "DELETE FROM {records} WHERE {settings} AND ctid = ANY (ARRAY (
+                     SELECT r.ctid FROM unnest($2, $3, $4) AS w (name, kind, period), LATERAL (
+                         SELECT ctid FROM {records}
+                         WHERE namespace = $1 AND name = w.name AND kind = w.kind AND period = w.period LIMIT 1
+                     ) AS r
+                 ))"
+            ),
+            restore_mark: format!(
+                "SELECT {}, EXISTS (SELECT FROM {records} WHERE namespace = '' AND name = 'restore')",
+                postgres_restore_mark(&quoted)
+            ),
+            add_restore_mark: format!(
+                "{insert} SELECT '', 'restore', 'probe', '', 0, 0, 0, '' WHERE {settings} ON CONFLICT DO NOTHING"
             ),
             write_many: include_str!("write_many.sql")
                 .replace("{settings}", &settings_of_write(BATCH_LOCK_WAIT))

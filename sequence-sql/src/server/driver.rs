@@ -43,6 +43,12 @@ pub(crate) trait Connection: Link + 'static {
 
     async fn scan(&mut self, window: &Window) -> Attempt<Page>;
 
+    /// Commits the deletion of these rows. With none, it fails all the same if it may not delete.
+    async fn delete(&mut self, keys: &[Key]) -> Attempt<()>;
+
+    /// See [`Store::restore_marks`](sequence_core::Store::restore_marks).
+    async fn restore_mark(&mut self) -> Attempt<String>;
+
     async fn now_millis(&mut self) -> Attempt<i64>;
 
     /// The findings of `doctor`.

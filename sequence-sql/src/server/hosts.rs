@@ -1,7 +1,7 @@
 //! Finds the host that takes writes, among several of which some may hang.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
@@ -20,12 +20,20 @@ pub(super) struct Hosts {
     current: AtomicUsize,
     /// How long a host has to itself, before the next is asked as well.
     head_start: Duration,
+    /// How many connections it has made.
+    pub(super) made: AtomicU64,
 }
 
 impl Hosts {
     pub(super) fn new(driver: Box<dyn Driver>, timeout: Duration) -> Self {
         let count = driver.hosts().len();
-        Self { driver, count, current: AtomicUsize::new(0), head_start: tuning::head_start(timeout, count) }
+        Self {
+            driver,
+            count,
+            current: AtomicUsize::new(0),
+            head_start: tuning::head_start(timeout, count),
+            made: AtomicU64::new(0),
+        }
     }
 }
 
@@ -47,6 +55,7 @@ impl Manager for Hosts {
             match tokio::time::timeout(self.head_start, asked.next()).await {
                 Ok(Some((host, Ok(connection)))) => {
                     self.current.store(host, Relaxed);
+                    self.made.fetch_add(1, Release);
                     return Ok(connection);
                 }
                 // A wrong password on one host says more than another host that is down.

@@ -119,6 +119,10 @@ impl Pool {
         Err(failure)
     }
 
+    pub(super) fn connections_made(&self) -> u64 {
+        self.connections.manager().made.load(std::sync::atomic::Ordering::Acquire)
+    }
+
     pub(super) fn close(&self) {
         self.connections.close();
     }

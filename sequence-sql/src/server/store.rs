@@ -127,6 +127,20 @@ impl Store for ServerStore {
         self.ask(Window::of(query)?, |connection, window| connection.scan(window)).await
     }
 
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        let deleted = self.ask(keys.to_vec(), |connection, keys| connection.delete(keys)).await;
+        deleted
+            .map_err(|error| error.context("`retire` and `prune` need DELETE on sequence_records and sequence_journal"))
+    }
+
+    async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+        self.ask((), |connection, ()| connection.restore_mark()).await.map(|mark| Some(vec![mark]))
+    }
+
+    fn connections_made(&self) -> u64 {
+        self.pool.connections_made()
+    }
+
     async fn now_millis(&self) -> Result<Option<i64>> {
         self.ask((), |connection, ()| connection.now_millis()).await.map(Some)
     }
@@ -136,12 +150,7 @@ impl Store for ServerStore {
     }
 
     async fn doctor(&self) -> Result<Vec<Finding>> {
-        let mut findings = self.ask((), |connection, ()| connection.examine()).await?;
-        findings.push(Finding::ok(
-            "scope",
-            "no backup holds the latest numbers; after restoring one, `raise` each counter",
-        ));
-        Ok(findings)
+        self.ask((), |connection, ()| connection.examine()).await
     }
 
     async fn close(&self) -> Result<()> {
@@ -188,6 +197,18 @@ macro_rules! forward_store {
 
                 async fn scan(&self, query: &Query) -> Result<Page> {
                     self.0.scan(query).await
+                }
+
+                async fn delete(&self, keys: &[Key]) -> Result<()> {
+                    self.0.delete(keys).await
+                }
+
+                async fn restore_marks(&self) -> Result<Option<Vec<String>>> {
+                    self.0.restore_marks().await
+                }
+
+                fn connections_made(&self) -> u64 {
+                    self.0.connections_made()
                 }
 
                 async fn now_millis(&self) -> Result<Option<i64>> {

@@ -130,6 +130,11 @@ impl Database {
         upsert.execute(params![self.namespace, name, kind, period, new.owner, new.base, new.high, new.label]).map(drop)
     }
 
+    pub(super) fn delete(&self, key: &Key) -> rusqlite::Result<()> {
+        let mut delete = self.connection.prepare_cached(statements::DELETE)?;
+        delete.execute(params![self.namespace, key.name(), key.kind().as_str(), key.period()]).map(drop)
+    }
+
     pub(super) fn scan(&self, window: &Window) -> rusqlite::Result<Page> {
         let mut select = self.connection.prepare_cached(statements::SCAN)?;
         let Position { name, kind, period } = &window.after;

@@ -13,3 +13,6 @@ pub(super) const SCAN: &str = "
     SELECT owner, base, high, label, name, kind, period FROM sequence_records
     WHERE namespace = ?1 AND (name, kind, period) > (?2, ?3, ?4)
     ORDER BY name, kind, period LIMIT ?5";
+
+pub(super) const DELETE: &str =
+    "DELETE FROM sequence_records WHERE namespace = ?1 AND name = ?2 AND kind = ?3 AND period = ?4";

@@ -95,6 +95,12 @@ impl Store for SqliteStore {
         self.worker.call(Access::Read, deadline(self.timeout), move |database| database.scan(&window)).await
     }
 
+    async fn delete(&self, keys: &[Key]) -> Result<()> {
+        let keys = keys.to_vec();
+        let delete = move |database: &mut Database| keys.iter().try_for_each(|key| database.delete(key));
+        self.worker.call(Access::Write, deadline(self.timeout), delete).await
+    }
+
     async fn check_ready(&self) -> Result<()> {
         self.worker.call(Access::Write, deadline(self.timeout), |database| database.force_write()).await
     }

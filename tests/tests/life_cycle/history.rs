@@ -52,6 +52,13 @@ pub enum Step {
     SwitchLedger,
     /// Only a Redis with a ledger survives this.
     Flush,
+    /// Of the SQLite file that keeps the application's records, if there is one.
+    BackUp,
+    /// The latest backup comes back under the running processes. The operator fences the store, and resumes.
+    Restore,
+    /// The periods that ended before so many days ago.
+    Prune(i64),
+    Retire(Module),
     /// Only until the application first draws, or moves.
     JavaDraws(i64),
 }
@@ -125,6 +132,10 @@ impl Step {
             (3, Step::SwitchLedger),
             (1, Step::Flush),
             (5, Step::Define(module, Redefinition::random(rng, &resets))),
+            (3, Step::BackUp),
+            (4, Step::Restore),
+            (2, Step::Prune(pick(rng, &[0, 1, 2, 40]))),
+            (1, if rng.u8(..4) == 0 { Step::Retire(module) } else { draw }),
         ];
         let kept = weighted.into_iter().enumerate().filter(|(bit, _)| left_out >> bit & 1 == 0);
         let rarer = kept.flat_map(|(_, (weight, step))| std::iter::repeat_n(step, weight));

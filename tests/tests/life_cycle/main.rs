@@ -56,6 +56,7 @@ async fn no_history_prints_a_serial_twice() {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     // A store that refused everything would repeat nothing.
     assert!(tally.served > 2 * tally.refused, "too many draws were refused for good");
+    assert!(tally.restored * tally.pruned * tally.retired > 0, "a kind of step never came to pass");
     assert!(tally.defined > played, "too many definitions were refused");
 }
 

@@ -1,13 +1,13 @@
 //! An application and its operator, who do what the manual says.
 
 use sequence_core::{Change, Context, Date, Error, Result, Sequence, Series, Target};
-use sequence_tests::Redis;
+use sequence_tests::{Redis, as_time_passes};
 
 use crate::advice::check_is_a_refusal;
 use crate::file::File;
 use crate::history::{Day, History, PROCESSES, Step};
 use crate::modules::{Module, Printed, Setting, Settings};
-use crate::sites::{HOUR, Site, Sites};
+use crate::sites::{Backup, HOUR, Site, Sites};
 
 /// Why a history failed.
 pub type Outcome<T = ()> = Result<T, String>;
@@ -23,6 +23,9 @@ pub struct Tally {
     pub advice_followed: u64,
     pub imports: u64,
     pub defined: u64,
+    pub restored: u64,
+    pub pruned: u64,
+    pub retired: u64,
 }
 
 /// It keeps the settings with which it started.
@@ -54,6 +57,7 @@ pub struct Player<'a> {
     java: Java,
     /// The file whose import into the application's site was interrupted.
     unfinished: Option<File>,
+    backup: Option<Backup>,
     pub tally: &'a mut Tally,
 }
 
@@ -68,6 +72,7 @@ impl<'a> Player<'a> {
             is_defined: [false; 4],
             java: Java::Running { has_drawn: false },
             unfinished: None,
+            backup: None,
             tally,
         };
         let mut outcome = Ok(());
@@ -86,7 +91,25 @@ impl<'a> Player<'a> {
         if !matches!(step, Step::JavaDraws(_) | Step::HoursPass(_) | Step::Rehearse(_)) {
             self.stop_java();
         }
+        if !self.leaves_the_backup_good(step) {
+            self.backup = None;
+        }
         match step {
+            Step::BackUp if self.unfinished.is_none() => {
+                let site = self.site;
+                self.on(site, async |_| Ok(())).await.map_err(fatal)?;
+                self.backup = self.sites.back_up(site);
+            }
+            Step::Restore => self.restore().await?,
+            Step::Prune(days) => {
+                let before = self.sites.day(-days);
+                self.tally.pruned +=
+                    self.maintain(async |it| it.prune(before, false).await).await?.map_or(0, |it| it.counters);
+            }
+            Step::Retire(module) => {
+                self.tally.retired +=
+                    u64::from(self.maintain(async |it| it.retire(module.name(), false).await).await?.is_some());
+            }
             Step::Draw { process, module, prefix, count, day, choice } => {
                 let day = self.date(module, day);
                 for _ in 0..PATIENCE {
@@ -164,9 +187,39 @@ impl<'a> Player<'a> {
                     printed.add(format!("GJJ_{}{number:08}", today.strftime("%Y%m%d")), today, number)?;
                 }
             }
-            Step::SwitchLedger | Step::Flush | Step::JavaDraws(_) => {}
+            Step::BackUp | Step::SwitchLedger | Step::Flush | Step::JavaDraws(_) => {}
         }
         Ok(())
+    }
+
+    /// No margin makes up for a lost change of rules, or for a first draw for a day to come. The manual says so.
+    fn leaves_the_backup_good(&self, step: Step) -> bool {
+        let is_ahead = |module, day| self.date(module, day) > Some(self.sites.day(-1));
+        match step {
+            Step::Draw { module, day, .. } => !is_ahead(module, day),
+            Step::Revisit(module) => !is_ahead(module, Day::Shown(0)),
+            Step::HoursPass(_) | Step::Stop { .. } | Step::Restore | Step::Flush | Step::Prune(_) => true,
+            _ => false,
+        }
+    }
+
+    async fn restore(&mut self) -> Outcome {
+        let Some(backup) = self.backup.take() else { return Ok(()) };
+        backup.restore();
+        let margin = Module::ALL.map(|module| self.highest(module, None)).into_iter().max().unwrap_or(0) + 1;
+        self.on(self.site, async |command| command.fence().await).await.map_err(fatal)?;
+        self.sites.pass(5);
+        self.on(self.site, async |command| command.resume(margin, false).await).await.map_err(fatal)?;
+        self.tally.restored += 1;
+        Ok(())
+    }
+
+    /// Runs a command that waits for the processes to hear of it. `None` if it is refused.
+    async fn maintain<T>(&mut self, command: impl AsyncFnOnce(&Sequence) -> Result<T>) -> Outcome<Option<T>> {
+        let clock = self.sites.clock.clone();
+        let done = self.on(self.site, async |sequence| as_time_passes(&clock, command(sequence)).await).await;
+        self.sites.catch_up();
+        done.map(Some).or_else(|refusal| check_is_a_refusal(&refusal).map(|()| None))
     }
 
     fn print(&mut self, module: Module, serials: Vec<(String, Date, i64)>) -> Outcome {
@@ -272,6 +325,7 @@ impl<'a> Player<'a> {
 
     /// Whether it succeeded. A series' first definition gives its rules, since the command does not know them.
     pub async fn define(&mut self, module: Module, change: Change) -> Outcome<bool> {
+        self.backup = None;
         let is_series = module == Module::Order && !self.is_defined[module as usize];
         let change = if is_series { self.settings[module as usize].rules().into() } else { change };
         let defined = self.on(self.site, async |command| command.define(module.name(), change).await).await;

@@ -1,6 +1,7 @@
 //! The stores of one history, and their clock.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use sequence_config::Loader;
@@ -32,6 +33,16 @@ pub struct Place {
     pub has_ledger: bool,
     /// Which file is the ledger, or was last.
     pub ledger: u32,
+}
+
+pub struct Backup(rusqlite::Connection);
+
+impl Backup {
+    pub fn restore(self) {
+        self.0
+            .execute_batch("DELETE FROM sequence_records; INSERT INTO sequence_records SELECT * FROM backup")
+            .unwrap();
+    }
 }
 
 pub struct Sites<'a> {
@@ -76,18 +87,37 @@ impl<'a> Sites<'a> {
     }
 
     pub fn loader(&mut self, site: Site) -> Loader {
-        let Place { namespace, has_ledger, ledger } = *self.place(site);
+        let Place { namespace, has_ledger, .. } = *self.place(site);
         let loader = Loader::new()
             .set("sequence.time_zone", "UTC")
             .set("sequence.timeout", "60s")
             .set("sequence.namespace", format!("{}-{namespace}", self.number))
-            .set("sequence.sqlite.path", self.folder.path().join(format!("{site:?}-{ledger}.db")).display());
+            .set("sequence.sqlite.path", self.file(site).display());
         match site {
             Site::Sqlite(_) => loader.set("sequence.impl", "sqlite"),
             Site::Redis(database) | Site::Ledgered(database) => loader
                 .set("sequence.redis.url", format!("redis://{}/{database}", self.redis.address()))
                 .set("sequence.redis.ledger", if has_ledger { "sqlite" } else { "none" }),
         }
+    }
+
+    fn file(&mut self, site: Site) -> PathBuf {
+        let ledger = self.place(site).ledger;
+        self.folder.path().join(format!("{site:?}-{ledger}.db"))
+    }
+
+    /// `None` for Redis alone, and before the first use.
+    pub fn back_up(&mut self, site: Site) -> Option<Backup> {
+        let has_a_file = matches!(site, Site::Sqlite(_)) || self.place(site).has_ledger;
+        let file = rusqlite::Connection::open(Some(self.file(site)).filter(|it| has_a_file && it.exists())?).unwrap();
+        file.execute_batch("CREATE TEMP TABLE backup AS SELECT * FROM sequence_records").unwrap();
+        Some(Backup(file))
+    }
+
+    /// After a call that has hurried the clock.
+    pub fn catch_up(&mut self) {
+        self.now = self.clock.clock().now_millis() / 1000;
+        self.redis.set_clock(self.now);
     }
 
     /// `None` if the site is no Redis.

@@ -107,14 +107,14 @@ async fn redis_alone_refuses_an_expired_period_until_it_is_raised() {
     assert!(sequence.generate_on("APPLY", "GJJ", yesterday).await.unwrap().ends_with("00000001"));
 
     let old = today().first_of_month().yesterday().unwrap().first_of_month();
-    refused(sequence.generate_on("APPLY", "GJJ", old).await, ErrorKind::DataLost, "can't vouch");
+    refused(sequence.generate_on("APPLY", "GJJ", old).await, ErrorKind::DataLost, "has no record of");
     sequence.raise(Target::serial("APPLY").on(old), 416).await.unwrap();
     assert!(sequence.generate_on("APPLY", "GJJ", old).await.unwrap().ends_with("00000417"));
     assert!(redis.query::<i64>(&["TTL", &format!("sequence:v1:serial:APPLY:{old}")]) > 86_400);
 
     // After a flush, even a running process can no longer vouch for yesterday.
     redis.run(&["FLUSHALL"]);
-    refused(sequence.generate_on("OTHER", "X", yesterday).await, ErrorKind::DataLost, "can't vouch");
+    refused(sequence.generate_on("OTHER", "X", yesterday).await, ErrorKind::DataLost, "has no record of");
 }
 
 #[tokio::test]

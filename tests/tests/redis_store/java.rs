@@ -216,14 +216,14 @@ async fn days_that_java_may_have_numbered_are_not_started_again() {
     let sequence = open(with_ledger(alone(&redis), &dir)).await;
     let on = async |module, days| sequence.generate_on(module, "X", days_ago(days)).await;
     // The day of the first use began under Java; the next did not.
-    refused(on("QUIET", 10).await, ErrorKind::DataLost, "can't vouch");
+    refused(on("QUIET", 10).await, ErrorKind::DataLost, "has no record of");
     on("QUIET", 9).await.unwrap();
 
     // A live Java key shows that the first use was only a trial: for its module, and once adopted, for all.
     java_serial(&redis);
-    refused(on("APPLY", 5).await, ErrorKind::DataLost, "can't vouch");
+    refused(on("APPLY", 5).await, ErrorKind::DataLost, "has no record of");
     apply(&sequence).await;
-    refused(on("QUIET", 5).await, ErrorKind::DataLost, "can't vouch");
+    refused(on("QUIET", 5).await, ErrorKind::DataLost, "has no record of");
 }
 
 #[tokio::test]

@@ -167,7 +167,7 @@ async fn a_ledger_opened_long_ago_does_not_vouch_for_days_that_redis_counted_alo
     apply(&open(alone(&redis)).await).await;
 
     let sequence = open(with_ledger(alone(&redis), &dir)).await;
-    refused(sequence.generate_on("APPLY", "GJJ", days_ago(20)).await, ErrorKind::DataLost, "can't vouch");
+    refused(sequence.generate_on("APPLY", "GJJ", days_ago(20)).await, ErrorKind::DataLost, "has no record of");
 }
 
 #[tokio::test]

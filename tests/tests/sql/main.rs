@@ -22,6 +22,7 @@ use std::time::Duration;
 use sequence_core::report::{Finding, Severity};
 use sequence_core::store::{Key, Kind};
 use sequence_core::{Context, ErrorKind, Open, Result, Sequence, Store};
+use sequence_tests::as_time_passes;
 
 /// For calls that should succeed, however loaded the machine.
 fn patient() -> Context {

@@ -199,3 +199,18 @@ fn the_releases_draw_from_a_database_that_has_a_journal() {
         assert!(import.code == Some(2) && import.stderr.contains("version 2"), "{import:?}");
     }
 }
+
+#[test]
+#[ignore = "scripts/check-released runs it"]
+fn the_releases_draw_beside_on_restore_and_refuse_a_store_that_was_fenced() {
+    let (home, (store, _server)) = (Home::new(), postgres());
+    let by_the_releases =
+        || [FIRST, SECOND].map(|it| Ran::of(&mut home.command_of(&released(it), &format!("{store} next k"))));
+    home.out(&format!("{store} init +on_restore=refuse"));
+    assert_eq!(by_the_releases().map(|ran| ran.stdout), ["0\n", "1\n"]);
+    assert_eq!(home.out(&format!("{store} next k +on_restore=refuse")), "2");
+    for command in ["fence", "resume --margin 0"] {
+        home.out(&format!("{store} {command}"));
+        assert!(by_the_releases().iter().all(|ran| ran.stdout.is_empty() && ran.stderr.contains("record format 2")));
+    }
+}

@@ -22,6 +22,7 @@
 mod counter;
 mod journal;
 mod open;
+mod restore;
 mod sequence;
 mod series;
 mod wait;

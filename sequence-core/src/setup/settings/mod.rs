@@ -26,5 +26,6 @@ pub use self::effective::Setting;
 pub(crate) use self::key::squash;
 pub use self::origin::Origin;
 pub(crate) use self::own::CORE_KEYS;
+pub use self::own::OnRestore;
 pub(crate) use self::probe::{Probe, probe};
 pub use self::values::Settings;

@@ -19,6 +19,7 @@ pub(crate) const CORE_KEYS: &[&str] = &[
     "unknown_modules",
     "distinct_modules",
     "journal",
+    "on_restore",
     "scramble_key",
     "defaults",
     "modules",
@@ -40,11 +41,25 @@ pub(crate) struct Core {
     #[serde(default)]
     pub(crate) distinct_modules: bool,
     pub(crate) journal: Option<String>,
+    #[serde(default)]
+    pub(crate) on_restore: OnRestore,
     pub(crate) scramble_key: Option<Secret>,
     #[serde(default)]
     pub(crate) defaults: Rules,
     #[serde(default)]
     pub(crate) modules: BTreeMap<String, Rules>,
+}
+
+/// The values of `sequence.on_restore`: what a store does when it finds that it has been restored from a backup.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum OnRestore {
+    /// It does not look, so it repeats the numbers drawn since the backup.
+    #[default]
+    Ignore,
+    /// It [fences](crate::Sequence::fence) itself.
+    Refuse,
 }
 
 /// The part of each backend's section that belongs to core.

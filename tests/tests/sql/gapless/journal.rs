@@ -181,7 +181,8 @@ pub async fn a_counter_that_has_gone_back_is_refused(site: &Site) {
     for (name, gapless) in [("plain", false), ("gapless", true)] {
         let open = async || context(site).with_module(name, plain().gapless(gapless)).open().await.unwrap();
         assert_eq!(open().await.generate_once(name, "", "first").await.unwrap(), "A-1");
-        site.sql("UPDATE sequence_records SET high = 0 WHERE kind = 'serial'");
+        open().await.generate_many_once(name, "", "range", None, 5).await.unwrap();
+        site.sql("UPDATE sequence_records SET high = 3 WHERE kind = 'serial'");
         let sequence = open().await;
         let [again, second] = ["first", "second"].map(|id| sequence.generate_once(name, "", id));
         let (again, second) = tokio::join!(again, second);
@@ -236,4 +237,46 @@ pub async fn a_transaction_that_loses_a_race_gives_its_number_back(site: &Site) 
     assert_eq!(tokio::join!(loser.once(&invoices, "", "id"), commit).0.unwrap(), "A-3");
     loser.commit().await;
     assert_eq!(site.commit_one(&invoices).await.unwrap(), "A-5");
+}
+
+pub async fn the_account_holds_through_a_change_of_start(site: &Site) {
+    for (namespace, starts, totals) in [("up", [1, 100], [2, 0, 96, 2]), ("down", [1000, 1], [2, 0, 0, 2])] {
+        let sequence = context(site).with_namespace(namespace).unwrap().open().await.unwrap();
+        sequence.define("m", plain().start(starts[0])).await.unwrap();
+        sequence.generate_many("m", "", 2).await.unwrap();
+        sequence.generate_once("m", "", "before").await.unwrap();
+        sequence.define("m", Rules::new().start(starts[1])).await.unwrap();
+        sequence.generate_once("m", "", "after").await.unwrap();
+        assert_eq!(history(&sequence, None, 1000).await.1, totals);
+    }
+}
+
+pub async fn a_void_takes_no_number_that_may_yet_be_handed_out(site: &Site) {
+    let sequence = open(site, plain().format("{prefix}-{seq}").prefetch(true)).await;
+    sequence.generate_once("m", "A", "first").await.unwrap();
+    assert_fails(sequence.void("m", "A-2", "why").await, ErrorKind::InvalidInput, "prefetches");
+    let serial = sequence.generate("other", "WEB").await.unwrap();
+    sequence.void("other", &serial.replace("WEB", "WBE"), "a typo").await.unwrap();
+    assert_fails(sequence.void("other", &serial, "why").await, ErrorKind::InvalidInput, "voided already, as \"WBE");
+}
+
+pub async fn prune_and_retire_delete_entries_and_enter_themselves(site: &Site) {
+    let sequence = open(site, daily()).await;
+    for day in ["old", "new"] {
+        for name in ["m", "m2"] {
+            sequence.generate_many_once(name, "", day, None, 3).await.unwrap();
+        }
+        site.clock.step(DAY * i64::from(day == "old"));
+    }
+    let before = "2040-03-16".parse().unwrap();
+    for dry_run in [true, false] {
+        let deleted = crate::as_time_passes(&site.clock, sequence.prune(before, dry_run)).await.unwrap();
+        assert_eq!((deleted.counters, deleted.entries), (2, 2));
+    }
+    assert_eq!(sequence.generate_many_once("m", "", "new", None, 3).await.unwrap()[0], "20400316-1");
+    assert_eq!(sequence.explain("20400315-1", Some("m")).await.unwrap().state, State::Unrecorded);
+    assert_eq!(crate::as_time_passes(&site.clock, sequence.retire("m", false)).await.unwrap().entries, 1);
+    assert_fails(sequence.generate_many_once("m", "", "new", None, 3).await, ErrorKind::Exhausted, "retired");
+    let left = site.sql("SELECT count(*) FROM sequence_journal WHERE name = 'm2' OR event IN ('prune', 'retire')");
+    assert_eq!([left, site.sql("SELECT count(*) FROM sequence_journal")], ["3", "3"]);
 }

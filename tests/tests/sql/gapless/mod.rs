@@ -38,6 +38,8 @@ macro_rules! every_driver {
             store::a_module_becomes_gapless_without_a_jump,
             store::a_past_period_needs_raise,
             store::a_series_that_is_gapless_only_in_code_refuses_a_caller_without_its_rules,
+            store::after_a_fence_each_counter_waits_for_a_raise,
+            store::a_pruned_period_and_a_retired_module_never_draw_again,
             store::an_unfinished_import_is_refused,
             store::the_pin_refuses_any_other_store,
             store::tables_may_come_from_a_migration,
@@ -79,6 +81,9 @@ macro_rules! with_a_journal {
                 journal::a_crowd_on_a_gapless_module_gets_1_to_n,
                 journal::history_accounts_for_every_number_on_pages_of_any_size,
                 journal::explain_reads_earlier_formats_and_tries_each_module,
+                journal::the_account_holds_through_a_change_of_start,
+                journal::a_void_takes_no_number_that_may_yet_be_handed_out,
+                journal::prune_and_retire_delete_entries_and_enter_themselves,
                 journal::a_counter_that_has_gone_back_is_refused,
                 journal::a_pinned_store_needs_init_and_a_newer_table_is_refused,
             );

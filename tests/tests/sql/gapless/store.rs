@@ -121,3 +121,32 @@ pub async fn an_unfinished_import_is_refused(site: &Site) {
     command.call_off_imports().await.unwrap();
     assert_eq!(site.commit_one(&invoices).await.unwrap(), "20400315-3");
 }
+
+pub async fn after_a_fence_each_counter_waits_for_a_raise(site: &Site) {
+    site.init().await;
+    let [known, missed] = ["known", "missed"].map(|name| site.gapless(name, &daily()));
+    site.commit(&known, None, 2).await.unwrap();
+    let admin = site.context().open().await.unwrap();
+    admin.fence().await.unwrap();
+    assert_refused(site.commit_one(&known).await, ErrorKind::DataLost, "fenced");
+    let resumed = crate::as_time_passes(&site.clock, admin.resume(100, false)).await.unwrap();
+    assert_eq!((resumed.raised, resumed.blocked), (0, 1));
+    for (name, from) in [("known", &known), ("missed", &missed)] {
+        assert_refused(site.commit_one(from).await, ErrorKind::DataLost, "`raise`");
+        admin.series(name, &daily()).unwrap().raise(None, 7).await.unwrap();
+        assert_eq!(site.commit_one(from).await.unwrap(), "20400315-8");
+    }
+    assert_eq!(site.commit(&known, Some("2040-03-17"), 1).await.unwrap(), ["20400317-1"]);
+}
+
+pub async fn a_pruned_period_and_a_retired_module_never_draw_again(site: &Site) {
+    site.init().await;
+    let (invoices, admin) = (site.gapless("invoice", &daily()), site.context().open().await.unwrap());
+    site.commit(&invoices, Some("2040-03-14"), 1).await.unwrap();
+    crate::as_time_passes(&site.clock, admin.prune("2040-03-15".parse().unwrap(), false)).await.unwrap();
+    assert_refused(site.commit(&invoices, Some("2040-03-14"), 1).await, ErrorKind::Exhausted, "pruned");
+    site.commit_one(&invoices).await.unwrap();
+    crate::as_time_passes(&site.clock, admin.retire("invoice", false)).await.unwrap();
+    assert_refused(site.commit_one(&invoices).await, ErrorKind::Exhausted, "retired");
+    assert_eq!(site.sql("SELECT count(*) FROM sequence_records WHERE name = 'invoice'"), "1");
+}
