@@ -1,4 +1,4 @@
-//! `sequence.timeout` is the longest that any call takes, so timers are set a little inside it.
+//! `sequence.timeout` limits a draw, or one step of a longer call, so timers are set a little inside it.
 
 use std::time::{Duration, Instant};
 

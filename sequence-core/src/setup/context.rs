@@ -81,7 +81,10 @@ impl Context {
         Ok(self)
     }
 
-    /// Sets the longest that any call takes: 1 millisecond to 1 hour.
+    /// Sets the longest that a draw takes: 1 millisecond to 1 hour.
+    ///
+    /// For a call that works in steps, such as `raise_many` or `define`, it limits each step. It does not limit a
+    /// gapless draw inside your own transaction.
     ///
     /// # Errors
     ///
@@ -161,7 +164,7 @@ impl Context {
         &self.namespace
     }
 
-    /// The longest that any call takes.
+    /// The longest that a draw takes, or one step of a longer call.
     pub fn timeout(&self) -> Duration {
         self.timeout
     }
