@@ -45,12 +45,14 @@ install_packages() {
         set -- "${@/mariadb-server/mariadb}"
         set -- "${@/default-jdk-headless/openjdk}"
         set -- "${@/python3-venv/python}"
+        set -- "${@/promtool/prometheus}"
         echo "Installing with Homebrew: $*" >&2
         brew install "$@"
     elif has micromamba; then
         set -- "${@/mariadb-server/mysql-server}"
         set -- "${@/default-jdk-headless/openjdk}"
         set -- "${@/python3-venv/python}"
+        set -- "${@/promtool/prometheus}"
         local verb=create
         [[ ! -d $conda_prefix/conda-meta ]] || verb=install
         echo "Installing with micromamba, from conda-forge into $conda_prefix: $*" >&2
