@@ -115,7 +115,7 @@ pub use crate::setup::values::{DailyValue, Target};
 #[doc(inline)]
 pub use crate::store::Store;
 
-/// For the macros, `sequence_sql::Gapless` and the command. Any release may change these.
+/// For the macros, `sequence_sql::Gapless`, the server and the command. Any release may change these.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
@@ -125,7 +125,7 @@ pub mod __private {
     pub use crate::handle::Import;
     pub use crate::journal::request::{Request, Reused};
     pub use crate::journal::table::{JournalRegistration, Line, Select, Source, Table};
-    pub use crate::operate::{Aftermath, Exported, Field, Pass, Row};
+    pub use crate::operate::{Aftermath, Exported, Field, Listing, Names, Pass, Row, Standing, Survey, Tally};
     pub use crate::setup::context::Registration;
     pub use crate::tuning::WAVE;
 }

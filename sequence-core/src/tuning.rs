@@ -50,6 +50,21 @@ pub(crate) const TIME_TO_FILL: Duration = Duration::from_millis(500);
 /// Records in one page of a scan: few round trips for a large store, and a few megabytes at most.
 pub(crate) const LARGEST_PAGE: usize = 10_000;
 
+/// Records in one page of a scan beside draws, which wait while a page is read.
+pub(crate) const GENTLE_PAGE: usize = 2000;
+/// A listing reads at most this many of those pages, which hold some thousands of modules.
+pub(crate) const PAGES_TO_LIST: usize = 10;
+/// It begins no page after this time, so that the server's page opens within a second.
+pub(crate) const TIME_TO_LIST: Duration = Duration::from_millis(300);
+/// A few screens.
+pub(crate) const NAMES_ON_A_PAGE: usize = 50;
+/// A survey keeps this many counters of each trouble, and only counts the rest. That is a few megabytes.
+pub(crate) const MOST_IN_TROUBLE: usize = 10_000;
+/// The share of its numbers from which a counter is near its limit. The log is told there too.
+pub(crate) const NEARLY_FULL: f64 = 0.9;
+/// How long before `valid_until` an operator is told.
+pub(crate) const NOTICE_DAYS: i32 = 30;
+
 /// `doctor` warns of clocks further apart than this. NTP keeps them far closer, and a slow reply can't fake it.
 pub(crate) const CLOCKS_APART_MILLIS: i64 = 2000;
 

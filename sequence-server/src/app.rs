@@ -9,9 +9,10 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::access::Access;
 use crate::latest::Latest;
-use crate::limits::{CALLS_IN_FLIGHT, FINDINGS_PACE, HEALTH_PACE};
+use crate::limits::{CALLS_IN_FLIGHT, FINDINGS_PACE, HEALTH_PACE, SURVEY_PACE};
 use crate::problem::Problem;
 use crate::telemetry::Telemetry;
+use crate::trouble::Surveyed;
 
 pub(crate) struct App {
     pub(crate) sequence: Sequence,
@@ -21,6 +22,7 @@ pub(crate) struct App {
     pub(crate) more_findings: Vec<Finding>,
     pub(crate) telemetry: Telemetry,
     pub(crate) warned_of_header: Once,
+    pub(crate) survey: Latest<Surveyed>,
     places: Semaphore,
     health: Latest<()>,
     findings: Latest<(Timestamp, Vec<Finding>)>,
@@ -36,6 +38,7 @@ impl App {
             more_findings: Vec::new(),
             telemetry: Telemetry::default(),
             warned_of_header: Once::new(),
+            survey: Latest::new(SURVEY_PACE),
             places: Semaphore::new(CALLS_IN_FLIGHT),
             health: Latest::new(HEALTH_PACE),
             findings: Latest::new(FINDINGS_PACE),
@@ -59,15 +62,15 @@ impl App {
         self.health.get(async move { sequence.health().await }).await
     }
 
-    /// What `doctor` found, and when.
-    pub(crate) async fn findings(&self) -> Result<(Timestamp, Vec<Finding>)> {
+    /// What `doctor` found of the set-up, and when; `None` until it has first ended.
+    pub(crate) async fn findings(&self) -> Result<Option<(Timestamp, Vec<Finding>)>> {
         let sequence = self.sequence.clone();
-        let examine = async move { sequence.doctor().await.map(|findings| (Timestamp::now(), findings)) };
-        let (at, mut findings) = self.findings.get(examine).await?;
+        let examine = async move { sequence.examine(false).await.map(|findings| (Timestamp::now(), findings)) };
+        let Some((at, mut findings)) = self.findings.get_soon(examine).await? else { return Ok(None) };
         findings.retain(|found| {
             found.severity > Severity::Ok || self.more_findings.iter().all(|more| more.check != found.check)
         });
         findings.extend_from_slice(&self.more_findings);
-        Ok((at, findings))
+        Ok(Some((at, findings)))
     }
 }

@@ -6,9 +6,16 @@ use std::time::{Duration, Instant};
 use sequence_core::{Error, ErrorKind, Result};
 use tokio::sync::Mutex;
 
+use crate::lock;
+
+/// How long the page and `/metrics` wait for a look, so that they answer within a second.
+pub(crate) const PATIENCE: Duration = Duration::from_millis(500);
+
 pub(crate) struct Latest<T> {
     /// It stays locked while the next answer is fetched.
     last: Arc<Mutex<Option<Look<T>>>>,
+    /// The last answer, for those who can't wait for that lock.
+    meanwhile: Arc<std::sync::Mutex<Option<Result<T>>>>,
     pace: Pace,
 }
 
@@ -21,6 +28,8 @@ pub(crate) struct Pace {
     pub(crate) failed: Duration,
     /// How far ahead of the present that time may be used.
     pub(crate) credit: Duration,
+    /// A look with a good answer uses up at least this many times as long as it took.
+    pub(crate) rest: u32,
 }
 
 struct Look<T> {
@@ -31,7 +40,13 @@ struct Look<T> {
 
 impl<T: Clone + Send + 'static> Latest<T> {
     pub(crate) fn new(pace: Pace) -> Self {
-        Self { last: Arc::default(), pace }
+        Self { last: Arc::default(), meanwhile: Arc::default(), pace }
+    }
+
+    /// As [`get`](Self::get), but a slow look goes on alone, and the answer is the one before it, if there is one.
+    pub(crate) async fn get_soon(&self, fetch: impl Future<Output = Result<T>> + Send + 'static) -> Result<Option<T>> {
+        let fresh = tokio::time::timeout(PATIENCE, self.get(fetch)).await.ok();
+        fresh.or_else(|| lock(&self.meanwhile).clone()).transpose()
     }
 
     /// The answer that came while this call waited, or the last if it is too soon for another, or else that of `fetch`.
@@ -42,9 +57,12 @@ impl<T: Clone + Send + 'static> Latest<T> {
             return look.answer.clone();
         }
         // It goes on if this caller leaves. Otherwise the next in line would begin again, and wait twice.
+        let (meanwhile, began) = (self.meanwhile.clone(), Instant::now());
         let fetching = tokio::spawn(async move {
             let answer = fetch.await;
-            let (came, used) = (Instant::now(), if answer.is_ok() { pace.good } else { pace.failed });
+            *lock(&meanwhile) = Some(answer.clone());
+            let came = Instant::now();
+            let used = if answer.is_ok() { pace.good.max((came - began) * pace.rest) } else { pace.failed };
             let used_until = last.as_ref().map_or(came, |look| look.used_until.max(came)) + used;
             *last = Some(Look { answer: answer.clone(), came, used_until });
             answer

@@ -38,6 +38,7 @@ mod routes;
 mod scope;
 mod server;
 mod telemetry;
+mod trouble;
 
 pub use crate::access::Token;
 pub use crate::server::{Server, router};

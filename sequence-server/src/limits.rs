@@ -30,11 +30,20 @@ pub(crate) const LONGEST_TOKEN: usize = 1024;
 pub(crate) const SHORTEST_GOOD_TOKEN: usize = 16;
 
 /// Probes need no token and a look may write, so a flood gets ten looks a second. The credit keeps other probes fresh.
-pub(crate) const HEALTH_PACE: Pace =
-    Pace { good: Duration::from_millis(100), failed: Duration::from_millis(100), credit: Duration::from_secs(1) };
-/// Findings are used again for a minute, since `doctor` may read the whole store.
+pub(crate) const HEALTH_PACE: Pace = Pace {
+    good: Duration::from_millis(100),
+    failed: Duration::from_millis(100),
+    credit: Duration::from_secs(1),
+    rest: 0,
+};
+/// Findings are used again for a minute, since `doctor` may check a whole database file.
 pub(crate) const FINDINGS_PACE: Pace =
-    Pace { good: Duration::from_secs(60), failed: Duration::ZERO, credit: Duration::ZERO };
+    Pace { good: Duration::from_secs(60), failed: Duration::ZERO, credit: Duration::ZERO, rest: 0 };
+/// A small store is surveyed every few seconds while someone looks. A large one is left alone for most of the time.
+pub(crate) const SURVEY_PACE: Pace =
+    Pace { good: Duration::from_secs(5), failed: Duration::from_secs(2), credit: Duration::ZERO, rest: 10 };
+/// After this the page calls a silent store not ready, so that an open tab shows an outage within ten seconds.
+pub(crate) const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
 
 /// A cause is logged once in this time, so that an outage doesn't log every call.
 pub(crate) const QUIET: Duration = Duration::from_secs(10);
@@ -43,7 +52,7 @@ pub(crate) const MOST_CAUSES: usize = 32;
 
 /// The page's rows: a few screens.
 pub(crate) const PAGE_SIZE: usize = 50;
-/// The modules named beside an explained serial, so that they fit a line.
+/// The modules named beside an explained serial, so that they fit a screen.
 pub(crate) const MOST_NAMES: usize = 5;
-/// The share of its limit from which the page marks a counter. The library starts to warn there too.
-pub(crate) const NEARLY_FULL: f64 = 0.9;
+/// The counters named for each kind of trouble, so that one kind does not push the others off the screen.
+pub(crate) const MOST_TROUBLES: usize = 10;

@@ -26,7 +26,7 @@ const PRIVATE: [(&str, &str); 3] = [
 #[derive(Clone, Copy, PartialEq)]
 enum Needs {
     Nothing,
-    /// It must be answered under overload too, and asks nothing of the store.
+    /// It must be answered under overload too, and waits only briefly for the store.
     Token,
     TokenAndPlace,
     /// A place too. The server's own token is for drawing and reading, and never enough.
@@ -68,6 +68,8 @@ where
 {
     let checked = move |State(app): State<Arc<App>>, request: Request| async move {
         let is_read = request.method() != Method::POST;
+        let refuse =
+            if path == "/" && page::is_wanted(&request) { |it| page::refusal(&it) } else { Problem::into_response };
         let answer = async {
             app.access.check_host(&request)?;
             if needs != Needs::Nothing {
@@ -80,7 +82,7 @@ where
             let _place = (needs == Needs::TokenAndPlace).then(|| app.take_place()).transpose()?;
             handler(app.clone(), request).await
         };
-        let mut response = answer.await.inspect_err(|problem| app.telemetry.log(problem)).into_response();
+        let mut response = answer.await.inspect_err(|problem| app.telemetry.log(problem)).unwrap_or_else(refuse);
         if is_read {
             for (name, value) in PRIVATE {
                 response.headers_mut().insert(name, HeaderValue::from_static(value));

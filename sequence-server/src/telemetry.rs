@@ -12,11 +12,18 @@ use crate::limits::{MOST_CAUSES, QUIET};
 use crate::lock;
 use crate::problem::Problem;
 
-#[derive(Default)]
 pub(crate) struct Telemetry {
     /// By route and status. A route is a `&'static str`, so no caller's text can be one.
     answers: Mutex<BTreeMap<(&'static str, u16), u64>>,
     logged: Mutex<HashMap<String, Instant>>,
+}
+
+/// A draw's errors start at 0, since Prometheus sees no increase in a counter whose first sample is already 1.
+impl Default for Telemetry {
+    fn default() -> Self {
+        let errors = ["/v1/serials", "/v1/values"].map(|route| [409, 500, 503].map(|status| ((route, status), 0)));
+        Self { answers: Mutex::new(errors.into_iter().flatten().collect()), logged: Mutex::default() }
+    }
 }
 
 impl Telemetry {

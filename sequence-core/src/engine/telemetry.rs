@@ -2,6 +2,18 @@
 
 use crate::Result;
 
+/// Makes each error counter exist. Prometheus sees no increase in a counter whose first sample is already 1.
+pub(crate) fn start_at_zero() {
+    #[cfg(feature = "metrics")]
+    for call in ["generate", "next_value", "daily_next_value"] {
+        use crate::ErrorKind::*;
+        for kind in [Config, InvalidInput, Unsupported, Unavailable, DataLost, ClockSkew, Exhausted, Closed, Unexpected]
+        {
+            metrics::counter!("sequence_errors_total", "call" => call, "kind" => kind.to_string()).increment(0);
+        }
+    }
+}
+
 /// Counts a finished call that asked for `count` numbers.
 #[inline]
 pub(crate) fn counted<T>(call: &'static str, count: usize, result: Result<T>) -> Result<T> {

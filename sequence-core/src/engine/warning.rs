@@ -7,9 +7,7 @@ use super::aim::today;
 use super::counter::{CounterState, first_time};
 use crate::format::{Hazard, Spec};
 use crate::store::Key;
-
-/// How long before `valid_until` the log is told.
-const NOTICE_DAYS: i32 = 30;
+use crate::tuning::NOTICE_DAYS;
 
 /// Whether `last` is among the last tenth of the numbers from `first` to `end`, or beyond.
 #[inline]

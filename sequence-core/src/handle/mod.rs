@@ -9,6 +9,7 @@ mod journal;
 mod once;
 mod open;
 mod operate;
+mod oversee;
 mod peek;
 mod sequence;
 mod series;

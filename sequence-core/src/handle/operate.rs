@@ -163,8 +163,14 @@ impl Sequence {
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if a server doesn't answer, and
     /// [`Closed`](crate::ErrorKind::Closed) after a shutdown.
     pub async fn doctor(&self) -> Result<Vec<Finding>> {
+        self.examine(true).await
+    }
+
+    /// `doctor`, for a caller who may make its own [`survey`](Self::survey).
+    #[doc(hidden)]
+    pub async fn examine(&self, with_survey: bool) -> Result<Vec<Finding>> {
         let mut findings = match self.source()? {
-            Source::Store(_, operator) => self.in_background(operator.clone().doctor()).await?,
+            Source::Store(_, operator) => self.in_background(operator.clone().doctor(with_survey)).await?,
             Source::Backend(backend) => self.bounded(backend.doctor()).await?,
         };
         if let Some(journal) = self.0.journal.clone()? {

@@ -67,6 +67,7 @@ impl Sequence {
     }
 
     fn from_source(source: Source, journal: Result<Option<Arc<Journal>>>, context: &Context) -> Self {
+        crate::engine::telemetry::start_at_zero();
         let mut rules = context.modules.values().chain([&context.defaults]);
         let must_check_gapless = matches!(source, Source::Backend(_)) && rules.any(|rules| rules.gapless == Some(true));
         let (context, closed) = (context.clone(), AtomicBool::new(false));

@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Operator;
-use super::survey::Survey;
 use crate::format::Hazard;
 use crate::report::Finding;
 use crate::{Result, tuning};
 
 impl Operator {
-    pub(crate) async fn doctor(self: Arc<Self>) -> Result<Vec<Finding>> {
+    pub(crate) async fn doctor(self: Arc<Self>, with_survey: bool) -> Result<Vec<Finding>> {
         let (store, opener) = (self.engine.store(), self.engine.opener());
         let until = Instant::now() + tuning::longest_survey(self.engine.timeout());
         let mut findings = store.doctor().await?;
@@ -30,7 +29,9 @@ impl Operator {
         findings.extend(self.engine.specs.hazards().into_iter().map(alike));
         findings.extend(self.clock_finding().await?);
         findings.push(opener.identity.finding(store).await?);
-        findings.extend(Survey::of(store, &opener.configured, until).await?.findings());
+        if with_survey {
+            findings.extend(self.survey(Some(until)).await?.findings());
+        }
         Ok(findings)
     }
 

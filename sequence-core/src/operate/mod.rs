@@ -3,6 +3,7 @@
 //! | File | Job |
 //! |---|---|
 //! | `peek`, `status`, `doctor`, `survey` | Read the store, and report |
+//! | `standing`, `listing`, `nearest` | Judge, sort and search counters for the server's page |
 //! | `account` | Finds the counter that a serial or a history is about |
 //! | `raise`, `lift`, `caution`, `raised` | Lift one counter, and say if the number looks like a mistake |
 //! | `define`, `plan`, `change`, `definitions` | Make, change and read the rules that a store keeps for a module |
@@ -19,11 +20,14 @@ mod definitions;
 mod doctor;
 mod import;
 mod lift;
+mod listing;
+mod nearest;
 mod peek;
 mod plan;
 mod raise;
 mod raised;
 mod rule_change;
+mod standing;
 mod status;
 mod survey;
 mod transfer;
@@ -37,7 +41,10 @@ use std::sync::atomic::AtomicBool;
 
 pub use self::change::{Change, Defined, Definition, Definitions};
 pub use self::import::{Field, Pass, Row};
+pub use self::listing::{Listing, Names};
 pub use self::raised::Raised;
+pub use self::standing::Standing;
+pub use self::survey::{Survey, Tally};
 pub(crate) use self::transfer::{is_from_java, mark_undefined};
 use self::waves::WaveSizes;
 pub use self::whole_file::{Aftermath, Exported};

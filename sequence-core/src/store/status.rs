@@ -112,7 +112,7 @@ impl Status {
         Ok(status)
     }
 
-    fn add(&mut self, Entry { key, record, last }: Entry, now: i64) {
+    pub(crate) fn add(&mut self, Entry { key, record, last }: Entry, now: i64) {
         let name = key.name().to_owned();
         if key.kind().is_counter() {
             let blocked = !matches!(CounterRecord::read(Some(&record)), CounterRecord::Open { .. });

@@ -61,6 +61,8 @@ fn numbers_errors_and_requests_are_counted_with_no_label_for_a_name() {
     };
     metrics::with_local_recorder(&tally, || runtime().block_on(calls));
     let lines: Vec<_> = tally.0.lock().unwrap().iter().map(|(key, n)| format!("{key}: {}", n.load(SeqCst))).collect();
+    let (zeros, lines): (Vec<_>, Vec<_>) = lines.into_iter().partition(|line| line.ends_with(": 0"));
+    assert!(zeros.iter().any(|line| line == "sequence_errors_total call=generate kind=DataLost: 0"), "{zeros:?}");
     let wanted = [
         "sequence_errors_total call=generate kind=InvalidInput: 1",
         "sequence_errors_total call=next_value kind=Unavailable: 1",

@@ -12,6 +12,8 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::problem::Problem;
+use crate::scope::Scope;
+use crate::trouble;
 
 #[derive(Serialize, ToSchema)]
 struct Health {
@@ -45,8 +47,11 @@ pub(crate) async fn readyz(app: Arc<App>, _: Request) -> Result<Response, Proble
     get, path = "/metrics",
     responses((status = 200, description = "Prometheus text", body = String, content_type = "text/plain")),
 )]
-pub(crate) async fn metrics(app: Arc<App>, _: Request) -> Result<Response, Problem> {
+pub(crate) async fn metrics(app: Arc<App>, request: Request) -> Result<Response, Problem> {
     let mut text = app.telemetry.prometheus_text(app.calls_in_flight());
+    if Scope::of(&request).is_all() {
+        text += &trouble::gauges(&app).await;
+    }
     text.extend(app.more_metrics.as_ref().map(|render| render()));
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
 }

@@ -7,9 +7,26 @@ use sequence_core::Timestamp;
 use sequence_core::report::{Finding, Severity};
 
 use super::redact;
+use super::text::with_code;
 use crate::problem::Problem;
+use crate::trouble::Surveyed;
 
-type Examined = Result<(Timestamp, Vec<Finding>), Problem>;
+/// The error says why there are no findings.
+type Examined = Result<(Timestamp, Vec<Finding>), String>;
+
+/// Adds what `doctor` would find in the store's records, if it had the time to read them all.
+pub(super) fn with_survey(
+    set_up: Result<Option<(Timestamp, Vec<Finding>)>, Problem>,
+    surveyed: &Result<Option<Surveyed>, Problem>,
+) -> Examined {
+    let set_up = set_up.map_err(|problem| format!("The checks could not run: {}.", problem.detail))?;
+    let (at, mut findings) = set_up.ok_or("The checks are still running.")?;
+    match surveyed {
+        Ok(Some((_, survey))) => findings.extend(survey.findings()),
+        _ => findings.push(Finding::unknown("records", "the counters have not been read yet", "wait for the store")),
+    }
+    Ok((at, findings))
+}
 
 pub(super) fn tile(examined: &Examined) -> Markup {
     let findings = examined.as_ref().map_or(&[][..], |(_, findings)| findings);
@@ -35,14 +52,14 @@ pub(super) fn tile(examined: &Examined) -> Markup {
 
 pub(super) fn section(examined: &Examined) -> Markup {
     html! {
-        section #findings {
+        section #findings data-live {
             div.heading {
                 h2 { "Findings" }
                 @if let Ok((at, _)) = examined { p.note { "Checked at " (at.strftime("%T UTC").to_string()) } }
             }
             @match examined {
                 Ok((_, findings)) => (worst_first(findings)),
-                Err(problem) => p.message.warning { "The checks could not run: " (problem.detail) "." },
+                Err(why) => p.message.warning { (with_code(why)) },
             }
         }
     }
@@ -71,11 +88,6 @@ fn list(findings: &[&Finding]) -> Markup {
             }
         }
     }
-}
-
-/// Findings put commands between backticks.
-fn with_code(text: &str) -> Markup {
-    html! { @for (place, part) in text.split('`').enumerate() { @if place % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 fn counted(count: usize, noun: &str) -> String {

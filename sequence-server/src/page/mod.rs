@@ -1,87 +1,78 @@
-//! The page for whoever is on call. It has no script, loads nothing, and its forms only read.
+//! The page for whoever is on call. It loads nothing from elsewhere, and its forms only read.
 //!
-//! `maud` escapes all that is not written out here, so names stay text.
+//! `maud` escapes all that is not written out here, so names stay text. Each part says what went wrong with it, since
+//! the page is needed most when the store is down.
 
+mod attention;
 mod counters;
 mod explain;
 mod findings;
+mod frame;
+mod health;
+mod module;
 mod query;
 mod redact;
+#[cfg(test)]
+mod tests;
+mod text;
 
 use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY};
-use axum::response::{Html, IntoResponse, Response};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
-use sequence_core::Timestamp;
+use axum::http::StatusCode;
+use axum::response::Response;
+use maud::html;
 
+pub(crate) use self::frame::{is_wanted, refusal};
 use self::query::PageQuery;
 use crate::api::input;
 use crate::app::App;
+use crate::limits::HEALTH_PATIENCE;
 use crate::problem::Problem;
+use crate::scope::Scope;
+use crate::trouble;
 
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; \
-                      base-uri 'none'; frame-ancestors 'none'";
-
-/// Each part says what went wrong with it, since the page is needed most when the store is down.
 pub(crate) async fn show(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let query: PageQuery = input::query(&request)?;
-    let listing = query.listing();
-    let (health, examined, status) = tokio::join!(app.health(), app.findings(), app.sequence.status(&listing));
-    let logged = |error| {
-        let problem = Problem::from(error);
-        app.telemetry.log(&problem);
-        problem
-    };
-    let (health, examined, status) = (health.map_err(logged), examined.map_err(logged), status.map_err(logged));
-    let listed = status.as_ref().map_or(&[][..], |status| &status.counters);
-    let explain = explain::section(&app.sequence, &query, listed).await;
-
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "sequence: " (if health.is_ok() { "ready" } else { "not ready" }) }
-                link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body {
-                header {
-                    h1 { a href="?" { "sequence" } }
-                    nav aria-label="Sections" {
-                        a href="#counters" { "Counters" }
-                        a href="#explain" { "Explain a serial" }
-                        a href="#findings" { "Findings" }
-                    }
-                    p.note { (Timestamp::now().strftime("%F %T UTC").to_string()) }
-                }
-                main {
-                    div.tiles {
-                        (health_tile(app.backend_name.as_deref(), &health))
-                        (findings::tile(&examined))
-                    }
-                    (counters::section(&query, &status))
-                    (explain)
-                    (findings::section(&examined))
-                }
-            }
-        }
-    };
-    let headers = [(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "no-referrer")];
-    Ok((headers, Html(page.into_string())).into_response())
-}
-
-fn health_tile(backend: Option<&str>, health: &Result<(), Problem>) -> Markup {
-    html! {
-        section #health .tile .(if health.is_ok() { "ok" } else { "danger" }) {
-            h2 { "Backend" @if let Some(backend) = backend { ": " (backend) } }
-            @match health {
-                Ok(()) => { strong { "Ready" } p { "It could draw a number now." } }
-                Err(problem) => { strong { "Not ready" } p { (problem.kind) ": " (problem.detail) "." } }
-            }
-        }
+    let (app, query, scope): (_, PageQuery, _) = (&*app, input::query(&request)?, Scope::of(&request));
+    if [&*query.name, query.module.trim()].iter().any(|name| !name.is_empty() && !scope.holds(name)) {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "Forbidden", "that module is outside your token's scope"));
     }
+    let is_first_screen = query.name.is_empty();
+    let body = async {
+        match () {
+            () if query.live => html! {},
+            () if is_first_screen => counters::section(app, &query, &scope).await,
+            () => module::sections(app, &query).await,
+        }
+    };
+    let (health, fenced, surveyed, examined, body, explain) = tokio::join!(
+        health::check(app),
+        tokio::time::timeout(HEALTH_PATIENCE, trouble::is_fenced(app)),
+        trouble::survey(app),
+        async { if scope.is_all() { Some(app.findings().await) } else { None } },
+        body,
+        explain::section(app, &query, &scope),
+    );
+    let surveyed = surveyed.map_err(|error| health::cause(app, error));
+    let examined = examined.map(|it| findings::with_survey(it.map_err(|error| health::cause(app, error)), &surveyed));
+    let attention = attention::Attention::of(matches!(fenced, Ok(Ok(true))), &surveyed, &scope);
+
+    let title = match () {
+        () if health.is_err() => "not ready",
+        () if attention.count > 0 => "needs attention",
+        () => "ready",
+    };
+    let main = html! {
+        p #offline .message.danger role="alert" hidden { "This server does not answer. What you see below is out of date." }
+        div #tiles .tiles data-live {
+            (health::tile(app.backend_name.as_deref().filter(|_| scope.is_all()), &health))
+            (attention.tile())
+            @if let Some(examined) = &examined { (findings::tile(examined)) }
+        }
+        @if is_first_screen { (attention.section()) }
+        (body)
+        (explain)
+        @if let Some(examined) = &examined { (findings::section(examined)) }
+    };
+    Ok(frame::live(title, main))
 }

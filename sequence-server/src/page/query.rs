@@ -1,35 +1,44 @@
 //! The page's state, which is all in its query string. Links are relative, so the page works under any path.
 
-use sequence_core::report::Query;
-use serde::{Deserialize, Serialize};
+use maud::{Markup, html};
+use sequence_core::__private::Names;
+use serde::Deserialize;
 
-use crate::limits::PAGE_SIZE;
+use super::text::visible;
+use crate::scope::Scope;
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct PageQuery {
-    #[serde(skip_serializing_if = "String::is_empty")]
+    /// The search.
     pub(super) prefix: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub(super) cursor: String,
-    #[serde(skip_serializing)]
-    pub(super) module: String,
-    #[serde(skip_serializing)]
+    /// The first name of the list.
+    pub(super) from: String,
+    /// The module whose own page this is.
+    pub(super) name: String,
+    /// With `period` and `cursor`: which page of which counter's history.
+    pub(super) kind: String,
+    pub(super) period: Option<String>,
+    pub(super) cursor: Option<String>,
+    /// With `module`: what to explain.
     pub(super) serial: String,
+    pub(super) module: String,
+    /// Whether the script asks, which needs only the parts that it keeps up to date.
+    pub(super) live: bool,
 }
 
-impl PageQuery {
-    pub(super) fn listing(&self) -> Query {
-        let mut query = Query::default();
-        query.prefix = self.prefix.trim_start().to_owned();
-        query.cursor = Some(self.cursor.clone()).filter(|cursor| !cursor.is_empty());
-        query.limit = PAGE_SIZE;
-        query
-    }
+/// The names that start with `prefix` and that the caller may see; `None` if there can be none.
+pub(super) fn names(scope: &Scope, prefix: &str) -> Option<Names> {
+    let is_whole = !scope.is_all() && !scope.0.ends_with('/');
+    let narrower = if scope.0.starts_with(prefix) { &scope.0 } else { prefix };
+    scope.holds(narrower).then(|| Names { prefix: narrower.to_owned(), is_whole, ..Names::default() })
+}
 
-    /// The same search, at another cursor.
-    pub(super) fn link_to(&self, cursor: &str) -> String {
-        let query = Self { prefix: self.prefix.clone(), cursor: cursor.to_owned(), ..Self::default() };
-        format!("?{}#counters", serde_urlencoded::to_string(query).unwrap_or_default())
-    }
+pub(super) fn link(parameters: &[(&str, &str)], section: &str) -> String {
+    format!("?{}#{section}", serde_urlencoded::to_string(parameters).unwrap_or_default())
+}
+
+/// A name that leads to its own page.
+pub(super) fn module_link(name: &str) -> Markup {
+    html! { a href=(link(&[("name", name)], "module")) { (visible(name)) } }
 }

@@ -114,6 +114,16 @@ fn metrics_count_by_route_and_never_by_name() {
             "sequence_http_calls_in_flight 0",
             r#"sequence_http_requests_total{route="/v1/serials",status="200"} 2"#,
             r#"sequence_http_requests_total{route="/v1/serials",status="400"} 1"#,
+            r#"sequence_http_requests_total{route="/v1/serials",status="409"} 0"#,
+            r#"sequence_http_requests_total{route="/v1/serials",status="500"} 0"#,
+            r#"sequence_http_requests_total{route="/v1/serials",status="503"} 0"#,
+            r#"sequence_http_requests_total{route="/v1/values",status="409"} 0"#,
+            r#"sequence_http_requests_total{route="/v1/values",status="500"} 0"#,
+            r#"sequence_http_requests_total{route="/v1/values",status="503"} 0"#,
+            "sequence_store_fenced 0",
+            r#"sequence_counters_in_trouble{trouble="blocked"} 0"#,
+            r#"sequence_counters_in_trouble{trouble="near_limit"} 0"#,
+            r#"sequence_counters_in_trouble{trouble="near_last_date"} 0"#,
             "own 1",
         ]
     );

@@ -5,6 +5,7 @@ mod contract;
 mod drawing;
 mod limits;
 mod modules;
+mod on_call;
 mod page;
 mod stores;
 mod support;

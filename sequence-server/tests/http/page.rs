@@ -5,7 +5,7 @@ use sequence_core::report::Finding;
 use sequence_core::testing::MemoryStore;
 use sequence_core::{Backend, Result, Rules, Sequence, Target, async_trait};
 use sequence_server::{Server, Token};
-use sequence_tests::Browser;
+use sequence_tests::{Browser, wait_until};
 use serde_json::json;
 
 use crate::support::{Site, context, draw};
@@ -36,14 +36,17 @@ fn in_a_browser() {
 }
 
 fn it_tells_the_state_and_loads_nothing(browser: &Browser) {
-    assert_eq!(browser.texts("#health h2, .tile strong"), ["Backend: RAM", "Ready", "A number can repeat"]);
+    assert_eq!(
+        browser.texts("#health h2, .tile strong"),
+        ["Backend: RAM", "Ready", "1 to look at", "A number can repeat"]
+    );
     assert!(browser.texts("#findings li")[0].contains("forgets everything"));
     assert!(browser.texts(".name").contains(&HOSTILE.to_owned()));
     assert_eq!(browser.texts(".usage.warning"), ["100 left"]);
     assert_eq!(browser.eval("document.querySelector('.warning progress').value"), 0.95);
-    let loaded =
-        "[document.title, document.querySelectorAll('img, script').length, performance.getEntriesByType('resource')]";
-    assert_eq!(browser.eval(loaded), json!(["sequence: ready", 0, []]));
+    let loaded = "[document.title, document.querySelectorAll('img, script[src]').length, \
+         performance.getEntriesByType('resource').filter(it => !it.name.startsWith(location.origin))]";
+    assert_eq!(browser.eval(loaded), json!(["sequence: needs attention", 0, []]));
 }
 
 fn nothing_scrolls_sideways(browser: &Browser) {
@@ -65,7 +68,7 @@ fn it_searches_and_pages(browser: &Browser) {
     browser.follow("[rel=next]");
     names.extend(browser.texts(".name"));
     assert_eq!(names, Vec::from_iter((0..60).map(|tenant| format!("tenant &{tenant:02}"))));
-    browser.follow("[rel=first]");
+    browser.follow("[rel=prev]");
     assert_eq!(browser.texts(".name")[0], "tenant &00");
 
     search("nobody");
@@ -83,8 +86,11 @@ fn it_explains_a_serial(browser: &Browser) {
         browser.follow("#explain button");
         browser.texts("#explain dd, #explain .message")
     };
-    assert_eq!(explain(" CHQ-20261225-0042 ", ""), ["2026-12-25", "42", "cheque"]);
-    assert_eq!(explain("<b>_2026122400000007", "unlisted"), ["<b>", "2026-12-24", "7", "unlisted"]);
+    let drawn = explain(" CHQ-20261225-0042 ", "");
+    assert!(drawn[0].starts_with("It may have been issued") && drawn[0].ends_with("cheque"), "{drawn:?}");
+    assert_eq!(drawn[1..], ["2026-12-25", "42"]);
+    assert_eq!(explain("<b>_2026122400000007", "unlisted")[1..], ["<b>", "2026-12-24", "7"]);
+    assert!(explain("CHQ-20261225-004x", "")[0].contains("The nearest is cheque"));
     assert!(explain("CHQ-20261225-004x", "cheque")[0].contains("expected a digit at character 17"));
     assert!(explain(HOSTILE, "")[0].contains("Name its module"));
 }
@@ -115,6 +121,14 @@ fn the_token_is_the_password(browser: &Browser, site: &Site) {
     let guarded = Site::start(async { Ok(site.sequence.clone()) }, with_token);
     browser.open(&format!("http://me:0123456789abcdef@127.0.0.1:{}/", guarded.http.port()));
     assert_eq!(browser.texts("#health strong"), ["Ready"]);
+    let refreshed = "performance.getEntriesByType('resource').some(it => it.responseStatus == 200)";
+    wait_until("the script has signed in too", || browser.eval(refreshed) == true);
+
+    let refused = guarded.http.with("accept", "text/html").get("/");
+    assert!(refused.status == 401 && refused.header("www-authenticate").is_some(), "{refused:?}");
+    assert!(
+        refused.header("content-type").unwrap().starts_with("text/html") && refused.text.contains("Reload to sign in")
+    );
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn an_outage_is_told_and_passes(proxy: &Proxy, settings: Loader) {
     proxy.heal();
     wait_until("it is ready again", || site.http.get("/readyz").status == 200);
     assert_ne!(draw(&site.http, "A").json(), before);
+    wait_until("the checks have run", || site.http.get("/").text.contains("checks passed"));
     let answers = all_answers(&site, "A");
     assert!(answers.contains("checks passed") && !answers.contains("names a server"), "{answers}");
     assert!(!reveals(&answers), "{answers}");

@@ -8,6 +8,7 @@ mod coverage;
 mod cut;
 mod field;
 mod layout;
+mod nearness;
 mod parse;
 mod piece;
 mod reference;
