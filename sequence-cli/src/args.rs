@@ -106,6 +106,10 @@ pub(crate) enum Command {
     /// Hand out numbers over HTTP, with a page for whoever is on call
     #[cfg(feature = "serve")]
     Serve(Serve),
+    /// Add, list or revoke the tokens of those who call `serve`
+    #[cfg(feature = "serve")]
+    #[command(subcommand)]
+    Token(crate::tokens::TokenCommand),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -116,9 +120,12 @@ pub(crate) struct Serve {
     /// The address and port; any but loopback needs a token
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7070", value_parser = address)]
     pub(crate) listen: std::net::SocketAddr,
-    /// A file with the token that callers must send
+    /// A file with tokens that may draw, read and see metrics, one to a line; read again on SIGHUP
     #[arg(long, value_name = "FILE")]
     pub(crate) token_file: Option<PathBuf>,
+    /// Refuse callers without a token, on loopback too; `token add` makes one
+    #[arg(long)]
+    pub(crate) require_token: bool,
 }
 
 #[cfg(feature = "serve")]

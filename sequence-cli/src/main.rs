@@ -28,6 +28,8 @@ mod restore;
 #[cfg(feature = "serve")]
 mod serve;
 mod session;
+#[cfg(feature = "serve")]
+mod tokens;
 mod transfer;
 mod warnings;
 
@@ -119,6 +121,8 @@ fn run(args: Args) -> Result<(), Failure> {
         Command::Config => operate::config(&choose(Purpose::Show)?, out),
         #[cfg(feature = "serve")]
         Command::Serve(what) => serve::run(what, || choose(Purpose::Draw), out),
+        #[cfg(feature = "serve")]
+        Command::Token(what) => session::run(choose(Purpose::List)?, async move |s| tokens::run(s, what, out).await),
         Command::Completions { shell } => {
             // The generator panics on a write that fails, so give it one that can't.
             let mut script = Vec::new();

@@ -1,6 +1,6 @@
 //! `fence`, `resume`, `retire` and `prune`. All but the first ask on a terminal, since they can't be undone.
 
-use sequence_core::{Deleted, Resumed, Sequence, Standing};
+use sequence_core::{Deleted, Reached, Resumed, Sequence};
 use serde_json::json;
 
 use crate::args::{Care, Prune, Resume, Retire};
@@ -40,7 +40,7 @@ pub(crate) async fn resume(
         return out.json(&json!(resumed));
     }
     if care.dry_run && !resumed.busiest.is_empty() {
-        let row = |it: &Standing| [it.kind.to_string(), it.name.clone(), it.period.clone(), it.last.to_string()];
+        let row = |it: &Reached| [it.kind.to_string(), it.name.clone(), it.period.clone(), it.last.to_string()];
         out.table(
             [["KIND", "NAME", "PERIOD", "LAST"].map(str::to_owned)].into_iter().chain(resumed.busiest.iter().map(row)),
         )?;
@@ -49,7 +49,7 @@ pub(crate) async fn resume(
 }
 
 fn warn_of(Resumed { past_max, blocked, .. }: &Resumed) {
-    for Standing { name, period, last, .. } in past_max {
+    for Reached { name, period, last, .. } in past_max {
         note(format_args!("warning: {name:?} {period} stands at {last}, and the margin takes it past its max"));
     }
     if *blocked > 0 {

@@ -1,9 +1,6 @@
 //! `serve`: the same numbers over HTTP, until a signal.
 
-use std::fs::File;
-use std::io::Read;
 use std::net::SocketAddr;
-use std::path::Path;
 use std::time::Duration;
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
@@ -17,29 +14,29 @@ use crate::choose::Choice;
 use crate::failure::Failure;
 use crate::output::{Output, note};
 use crate::session::{cannot_start, signal};
+use crate::tokens;
 
 /// The bounds of `sequence_store_trip_seconds`.
 const BUCKETS: [f64; 10] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0];
-/// More than any token, even in UTF-16.
-const MOST_FILE_BYTES: u64 = 8 << 10;
 
 /// `choose` may create the command's own file, so it runs only once the arguments have passed.
 pub(crate) fn run(what: Serve, choose: impl FnOnce() -> Result<Choice, Failure>, out: Output) -> Result<(), Failure> {
-    let Serve { listen, token_file } = what;
-    let token = token_file.as_deref().map(read_token).transpose()?;
-    if token.is_none() && !listen.ip().to_canonical().is_loopback() {
+    let (listen, tokens) = (what.listen, what.token_file.as_deref().map(tokens::read_file).transpose()?);
+    if tokens.is_none() && !what.require_token && !listen.ip().to_canonical().is_loopback() {
         return Err(Failure::Usage(format!(
-            "anyone who can reach {listen} could draw numbers; give a token with --token-file FILE, or listen on loopback"
+            "anyone who can reach {listen} could draw numbers; add --require-token or --token-file FILE, or listen on loopback"
         )));
     }
     let choice = choose()?;
     let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
-    let outcome = runtime.block_on(open_and_serve(&choice, listen, token, out));
+    let outcome = runtime.block_on(open_and_serve(&choice, what, tokens, out));
     runtime.shutdown_background();
     outcome
 }
 
-async fn open_and_serve(choice: &Choice, listen: SocketAddr, token: Option<Token>, out: Output) -> Result<(), Failure> {
+async fn open_and_serve(choice: &Choice, what: Serve, tokens: Option<Vec<Token>>, out: Output) -> Result<(), Failure> {
+    let Serve { listen, token_file, require_token } = what;
+    let tokens = token_file.zip(tokens).map(|(path, tokens)| tokens::follow_file(path, tokens));
     let mut stop = std::pin::pin!(signal().map_err(cannot_start)?);
     let listener = TcpListener::bind(listen).await.map_err(|cause| {
         Failure::Failed(format!("can't listen on {listen}: {cause}; choose another address with --listen"))
@@ -56,8 +53,14 @@ async fn open_and_serve(choice: &Choice, listen: SocketAddr, token: Option<Token
         .with_backend_name(backend_name)
         .with_findings(dangers)
         .with_metrics(move || recorder.render());
-    if let Some(token) = token {
-        server = server.with_token(token);
+    if let Some(tokens) = tokens {
+        server = server.with_tokens(tokens.map_err(cannot_start)?);
+    }
+    if require_token {
+        server = server.require_token();
+        if let Some(store) = store_of_leases(choice)? {
+            server = server.with_tokens_in(choice.loader.clone().set("sequence.impl", &store).open().await?);
+        }
     }
     announce(address, out);
     let outcome = tokio::select! {
@@ -84,18 +87,16 @@ async fn dangers_without_a_store(choice: &Choice) -> Result<Vec<Finding>, Failur
     Ok(findings)
 }
 
+/// Where `token add` keeps tokens if the backend is Snowflake.
+fn store_of_leases(choice: &Choice) -> Result<Option<String>, Failure> {
+    let settings = choice.loader.effective()?;
+    let value = |key: &str| Some(settings.iter().find(|it| it.key == key)?.value.as_ref()?.trim().to_lowercase());
+    Ok(value("sequence.snowflake.store").filter(|_| value("sequence.impl").is_some_and(|name| name == "snowflake")))
+}
+
 async fn second_signal() -> std::io::Result<u8> {
     signal()?.await;
     Ok(signal()?.await)
-}
-
-/// The file's name is left out of errors, in case the token itself was given there.
-fn read_token(path: &Path) -> Result<Token, Failure> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MOST_FILE_BYTES).read_to_end(&mut bytes))
-        .map_err(|cause| Failure::Usage(format!("can't read the file that --token-file names: {cause}")))?;
-    Ok(Token::new(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|error| error.context("--token-file"))?)
 }
 
 /// Collects the library's metrics.

@@ -4,20 +4,26 @@
 //! can't send JSON or read an answer, since nothing here allows CORS. One whose own name was made to resolve to this
 //! machine can do both, but its browser puts that name in `Host`.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use axum::extract::Request;
 use axum::http::header::{AUTHORIZATION, HOST};
 use axum::http::uri::Authority;
-use axum::http::{StatusCode, Version};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Version};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sequence_core::{Error, ErrorKind, Result};
 use subtle::ConstantTimeEq;
+use tokio::sync::watch;
 
+use crate::app::App;
+use crate::caller::Caller;
 use crate::limits::{LONGEST_TOKEN, SHORTEST_GOOD_TOKEN};
 use crate::problem::Problem;
+use crate::tokens::{Right, TokenText};
 
 /// The secret that callers send as `Authorization: Bearer`, or as the password of Basic. It prints as `***`.
 #[derive(Clone)]
@@ -44,18 +50,6 @@ impl Token {
         };
         Err(Error::new(ErrorKind::Config, format!("the token {fault}; make one with `openssl rand -hex 32`")))
     }
-
-    fn is_in(&self, authorization: &str) -> bool {
-        let is_token = |given: &[u8]| bool::from(given.ct_eq(&self.0));
-        match authorization.split_once(' ').map(|(scheme, rest)| (scheme, rest.trim_start())) {
-            Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => is_token(given.as_bytes()),
-            Some((scheme, encoded)) if scheme.eq_ignore_ascii_case("basic") => {
-                let user_and_password = STANDARD.decode(encoded).unwrap_or_default();
-                user_and_password.splitn(2, |byte| *byte == b':').nth(1).is_some_and(is_token)
-            }
-            _ => false,
-        }
-    }
 }
 
 impl fmt::Debug for Token {
@@ -66,22 +60,58 @@ impl fmt::Debug for Token {
 
 #[derive(Debug, Default)]
 pub(crate) struct Access {
-    pub(crate) token: Option<Token>,
+    /// The server's own, as opposed to those that the store keeps.
+    pub(crate) tokens: Option<watch::Receiver<Vec<Token>>>,
+    pub(crate) requires_token: bool,
     /// The names allowed in `Host` besides loopback's.
     pub(crate) hosts: Vec<String>,
     /// Whether requests come off our own connections. An application may hand a router requests that it made up.
     pub(crate) is_listening: bool,
 }
 
-impl Access {
-    pub(crate) fn check_token(&self, request: &Request) -> Result<(), Problem> {
-        let Some(token) = &self.token else { return Ok(()) };
-        let detail = match request.headers().get(AUTHORIZATION) {
-            Some(given) if given.to_str().is_ok_and(|given| token.is_in(given)) => return Ok(()),
-            Some(_) => "the token is wrong; send the server's as `Authorization: Bearer`, or as the password of Basic",
-            None => "this server needs a token; send it as `Authorization: Bearer`, or as the password of Basic",
+impl App {
+    /// The caller of a route that needs `right`, or with `None` any token.
+    pub(crate) async fn admit(&self, headers: &HeaderMap, right: Option<Right>) -> Result<Arc<Caller>, Problem> {
+        let given = headers.get(AUTHORIZATION).map(|header| token_in(header).unwrap_or_default());
+        let caller = if given.as_ref().is_some_and(|given| self.access.is_own_token(given)) {
+            Some(self.plain.clone())
+        } else if let Some(token) = given.as_deref().and_then(TokenText::parse) {
+            match self.known.caller(token, &self.sequence).await {
+                (caller, None) => caller,
+                // It may have been revoked since. But the page and the metrics are needed most while the store is down.
+                (Some(caller), Some(_)) if matches!(right, Some(Right::Read | Right::Metrics)) => Some(caller),
+                (_, Some(error)) => return Err(error.into()),
+            }
+        } else {
+            (!self.access.needs_token()).then(|| self.plain.clone())
         };
-        Err(Problem::new(StatusCode::UNAUTHORIZED, "Unauthorized", detail))
+        let Some(caller) = caller else {
+            let fault =
+                if given.is_some() { "the token is wrong, revoked or expired" } else { "this server needs a token" };
+            let detail = format!("{fault}; send one as `Authorization: Bearer`, or as the password of Basic");
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, "Unauthorized", detail));
+        };
+        right.map_or(Ok(()), |right| caller.check_right(right)).map(|()| caller)
+    }
+}
+
+fn token_in(authorization: &HeaderValue) -> Option<Cow<'_, [u8]>> {
+    let (scheme, rest) = authorization.to_str().ok()?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("basic") {
+        let user_and_password = STANDARD.decode(rest.trim_start()).ok()?;
+        return Some(user_and_password.splitn(2, |byte| *byte == b':').nth(1)?.to_vec().into());
+    }
+    scheme.eq_ignore_ascii_case("bearer").then(|| rest.trim_start().as_bytes().into())
+}
+
+impl Access {
+    pub(crate) fn needs_token(&self) -> bool {
+        self.tokens.is_some() || self.requires_token
+    }
+
+    fn is_own_token(&self, given: &[u8]) -> bool {
+        let is_among = |tokens: &[Token]| tokens.iter().any(|token| bool::from(given.ct_eq(&token.0)));
+        self.tokens.as_ref().is_some_and(|tokens| is_among(&tokens.borrow()))
     }
 
     pub(crate) fn check_host(&self, request: &Request) -> Result<(), Problem> {
@@ -92,7 +122,7 @@ impl Access {
         // HTTP/2 has the name in the URI. A request with neither comes from no browser.
         let in_uri = request.uri().authority().map(|authority| authority.as_str().as_bytes());
         let in_header = request.headers().get(HOST).map(|host| host.as_bytes());
-        if self.token.is_some() || in_uri.into_iter().chain(in_header).all(|authority| self.is_own(authority)) {
+        if self.needs_token() || in_uri.into_iter().chain(in_header).all(|authority| self.is_own(authority)) {
             return Ok(());
         }
         let detail = "with no token, this server answers only to localhost and loopback addresses in Host; \

@@ -1,22 +1,30 @@
 //! What the handlers share. None of it decides a number, so any instance can serve any call.
 
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use axum::http::StatusCode;
+use sequence_core::__private::Survey;
 use sequence_core::report::{Finding, Severity};
 use sequence_core::{Result, Sequence, Timestamp};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::access::Access;
+use crate::caller::Caller;
 use crate::latest::Latest;
 use crate::limits::{CALLS_IN_FLIGHT, FINDINGS_PACE, HEALTH_PACE, SURVEY_PACE};
 use crate::problem::Problem;
 use crate::telemetry::Telemetry;
-use crate::trouble::Surveyed;
+use crate::tokens::Known;
+
+/// A survey, and when it began.
+pub(crate) type Surveyed = (Timestamp, Arc<Survey>);
 
 pub(crate) struct App {
     pub(crate) sequence: Sequence,
     pub(crate) access: Access,
+    pub(crate) known: Known,
+    /// Stands for every caller who has no stored token.
+    pub(crate) plain: Arc<Caller>,
     pub(crate) backend_name: Option<String>,
     pub(crate) more_metrics: Option<Box<dyn Fn() -> String + Send + Sync>>,
     pub(crate) more_findings: Vec<Finding>,
@@ -31,7 +39,9 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn new(sequence: Sequence) -> Self {
         Self {
-            sequence: sequence.with_actor("http").unwrap_or(sequence),
+            known: Known::new(sequence.clone()),
+            plain: Caller::plain(sequence.with_actor("http").unwrap_or_else(|_| sequence.clone())),
+            sequence,
             access: Access::default(),
             backend_name: None,
             more_metrics: None,

@@ -9,7 +9,9 @@ use tokio::sync::Mutex;
 use crate::lock;
 
 /// How long the page and `/metrics` wait for a look, so that they answer within a second.
-pub(crate) const PATIENCE: Duration = Duration::from_millis(500);
+pub(crate) const PATIENCE: Duration = Duration::from_millis(400);
+/// A look that was slow only because of an outage must not keep its answer for long.
+const LONGEST_REST: Duration = Duration::from_secs(300);
 
 pub(crate) struct Latest<T> {
     /// It stays locked while the next answer is fetched.
@@ -28,7 +30,7 @@ pub(crate) struct Pace {
     pub(crate) failed: Duration,
     /// How far ahead of the present that time may be used.
     pub(crate) credit: Duration,
-    /// A look with a good answer uses up at least this many times as long as it took.
+    /// A look with a good answer uses up this many times as long as it took, if that is more than `good`.
     pub(crate) rest: u32,
 }
 
@@ -62,7 +64,8 @@ impl<T: Clone + Send + 'static> Latest<T> {
             let answer = fetch.await;
             *lock(&meanwhile) = Some(answer.clone());
             let came = Instant::now();
-            let used = if answer.is_ok() { pace.good.max((came - began) * pace.rest) } else { pace.failed };
+            let rest = LONGEST_REST.min((came - began) * pace.rest);
+            let used = if answer.is_ok() { pace.good.max(rest) } else { pace.failed };
             let used_until = last.as_ref().map_or(came, |look| look.used_until.max(came)) + used;
             *last = Some(Look { answer: answer.clone(), came, used_until });
             answer

@@ -2,8 +2,9 @@
 //!
 //! | Route | |
 //! |---|---|
-//! | `POST /v1/serials`, `/v1/values` | Draw |
-//! | `GET /v1/peek`, `/v1/parse`, `/v1/status` | Read; no `GET` draws |
+//! | `POST /v1/serials`, `/v1/values`, `/v1/voids` | Draw, or void |
+//! | `GET /v1/peek`, `/v1/parse`, `/v1/status`, `/v1/history`, `/v1/explain` | Read; no `GET` draws |
+//! | `/v1/modules`, `/v1/tokens` | Definitions, and stored tokens |
 //! | `GET /healthz`, `/readyz` | Probes, which need no token |
 //! | `GET /metrics`, `/openapi.json`, `/` | Prometheus text, the API's description, and a page for whoever is on call |
 //!
@@ -29,6 +30,7 @@
 mod access;
 mod api;
 mod app;
+mod caller;
 mod latest;
 mod limits;
 mod net;
@@ -38,10 +40,17 @@ mod routes;
 mod scope;
 mod server;
 mod telemetry;
+mod tokens;
 mod trouble;
 
 pub use crate::access::Token;
 pub use crate::server::{Server, router};
+
+/// For the command. Any release may change it.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::tokens::{Grant, Holder, Right};
+}
 
 /// Locks a mutex whose data stays whole even if a holder panicked.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -28,6 +28,17 @@ pub(crate) const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 pub(crate) const LONGEST_TOKEN: usize = 1024;
 /// A shorter token is warned of, since nothing slows down a caller who guesses.
 pub(crate) const SHORTEST_GOOD_TOKEN: usize = 16;
+/// A stored token is looked up again after this long, so that a revoked one ends within 5 seconds.
+pub(crate) const TOKEN_HOLDS_MILLIS: i64 = 4000;
+/// Between two readings for tokens that are made up, or while the store is down.
+pub(crate) const TOKEN_PAUSE_MILLIS: i64 = 1000;
+/// The stored tokens that a server remembers. At under 1 kB each, it then starts afresh.
+pub(crate) const MOST_TOKENS: usize = 100_000;
+/// Generations of tokens, and the bytes of each one's own name. Their whole name must fit the journal's `actor`.
+pub(crate) const DEEPEST_TOKEN: usize = 6;
+pub(crate) const LONGEST_TOKEN_NAME: usize = 80;
+/// As long as a module's name.
+pub(crate) const LONGEST_SCOPE: usize = 512;
 
 /// Probes need no token and a look may write, so a flood gets ten looks a second. The credit keeps other probes fresh.
 pub(crate) const HEALTH_PACE: Pace = Pace {
@@ -36,14 +47,14 @@ pub(crate) const HEALTH_PACE: Pace = Pace {
     credit: Duration::from_secs(1),
     rest: 0,
 };
-/// Findings are used again for a minute, since `doctor` may check a whole database file.
+/// Findings are used again for a minute, and far longer if they were slow, since draws wait while SQLite checks its file.
 pub(crate) const FINDINGS_PACE: Pace =
-    Pace { good: Duration::from_secs(60), failed: Duration::ZERO, credit: Duration::ZERO, rest: 0 };
+    Pace { good: Duration::from_secs(60), failed: Duration::ZERO, credit: Duration::ZERO, rest: 300 };
 /// A small store is surveyed every few seconds while someone looks. A large one is left alone for most of the time.
 pub(crate) const SURVEY_PACE: Pace =
     Pace { good: Duration::from_secs(5), failed: Duration::from_secs(2), credit: Duration::ZERO, rest: 10 };
 /// After this the page calls a silent store not ready, so that an open tab shows an outage within ten seconds.
-pub(crate) const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
+pub(crate) const HEALTH_PATIENCE: Duration = Duration::from_secs(3);
 
 /// A cause is logged once in this time, so that an outage doesn't log every call.
 pub(crate) const QUIET: Duration = Duration::from_secs(10);

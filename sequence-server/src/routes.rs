@@ -10,10 +10,12 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 
-use crate::api::{draw, journal, modules, openapi, read, watch};
+use crate::api::{draw, journal, modules, openapi, read, tokens, watch};
 use crate::app::App;
+use crate::caller::Caller;
 use crate::page;
 use crate::problem::Problem;
+use crate::tokens::Right;
 
 /// They keep an answer to a `GET` out of caches, and out of other sites' scripts and images.
 const PRIVATE: [(&str, &str); 3] = [
@@ -22,35 +24,37 @@ const PRIVATE: [(&str, &str); 3] = [
     ("x-content-type-options", "nosniff"),
 ];
 
-/// What a call needs before its handler runs.
-#[derive(Clone, Copy, PartialEq)]
+/// What a call needs before its handler runs. The handler itself checks the scope, with [`Caller::on`].
+#[derive(Clone, Copy)]
 enum Needs {
     Nothing,
-    /// It must be answered under overload too, and waits only briefly for the store.
-    Token,
-    TokenAndPlace,
-    /// A place too. The server's own token is for drawing and reading, and never enough.
-    StoredToken,
+    AnyToken,
+    /// A place among the calls in flight too. But metrics must be answered under overload.
+    The(Right),
 }
 
 pub(crate) fn all(app: Arc<App>) -> Router {
-    use Needs::{Nothing, StoredToken, Token, TokenAndPlace};
-    let (get, post) = (MethodFilter::GET, MethodFilter::POST);
+    use Needs::{AnyToken, Nothing, The};
+    use Right::{Define, Draw, Grant, Metrics, Read};
+    let (get, post, put, delete) = (MethodFilter::GET, MethodFilter::POST, MethodFilter::PUT, MethodFilter::DELETE);
     Router::new()
-        .merge(route(post, "/v1/serials", TokenAndPlace, draw::serials))
-        .merge(route(post, "/v1/values", TokenAndPlace, draw::values))
-        .merge(route(post, "/v1/voids", TokenAndPlace, journal::void))
-        .merge(route(get, "/v1/history", TokenAndPlace, journal::history))
-        .merge(route(get, "/v1/explain", TokenAndPlace, journal::explain))
-        .merge(route(get, "/v1/peek", TokenAndPlace, read::peek))
-        .merge(route(get, "/v1/parse", TokenAndPlace, read::parse))
-        .merge(route(get, "/v1/status", TokenAndPlace, read::status))
-        .merge(route(get, "/v1/modules", TokenAndPlace, modules::list_modules))
-        .merge(route(get, "/v1/modules/{*name}", TokenAndPlace, modules::read_module))
-        .merge(route(MethodFilter::PUT, "/v1/modules/{*name}", StoredToken, modules::define_module))
-        .merge(route(get, "/", TokenAndPlace, page::show))
-        .merge(route(get, "/metrics", Token, watch::metrics))
-        .merge(route(get, "/openapi.json", Token, openapi::document))
+        .merge(route(post, "/v1/serials", The(Draw), draw::serials))
+        .merge(route(post, "/v1/values", The(Draw), draw::values))
+        .merge(route(post, "/v1/voids", The(Draw), journal::void))
+        .merge(route(get, "/v1/history", The(Read), journal::history))
+        .merge(route(get, "/v1/explain", The(Read), journal::explain))
+        .merge(route(get, "/v1/peek", The(Read), read::peek))
+        .merge(route(get, "/v1/parse", The(Read), read::parse))
+        .merge(route(get, "/v1/status", The(Read), read::status))
+        .merge(route(get, "/v1/modules", The(Read), modules::list_modules))
+        .merge(route(get, "/v1/modules/{*name}", The(Read), modules::read_module))
+        .merge(route(put, "/v1/modules/{*name}", The(Define), modules::define_module))
+        .merge(route(post, "/v1/tokens", The(Grant), tokens::add))
+        .merge(route(get, "/v1/tokens", The(Grant), tokens::list))
+        .merge(route(delete, "/v1/tokens/{*name}", The(Grant), tokens::revoke))
+        .merge(route(get, "/", The(Read), page::show))
+        .merge(route(get, "/metrics", The(Metrics), watch::metrics))
+        .merge(route(get, "/openapi.json", AnyToken, openapi::document))
         .merge(route(get, "/healthz", Nothing, watch::healthz))
         .merge(route(get, "/readyz", Nothing, watch::readyz))
         .method_not_allowed_fallback(wrong_method)
@@ -61,7 +65,7 @@ fn route<Answer>(
     method: MethodFilter,
     path: &'static str,
     needs: Needs,
-    handler: fn(Arc<App>, Request) -> Answer,
+    handler: fn(Arc<App>, Arc<Caller>, Request) -> Answer,
 ) -> Router<Arc<App>>
 where
     Answer: Future<Output = Result<Response, Problem>> + Send + 'static,
@@ -72,15 +76,14 @@ where
             if path == "/" && page::is_wanted(&request) { |it| page::refusal(&it) } else { Problem::into_response };
         let answer = async {
             app.access.check_host(&request)?;
-            if needs != Needs::Nothing {
-                app.access.check_token(&request)?;
-            }
-            if needs == Needs::StoredToken {
-                let detail = "only a stored token may define a module; use the command `sequence define`";
-                return Err(Problem::new(StatusCode::FORBIDDEN, "Forbidden", detail));
-            }
-            let _place = (needs == Needs::TokenAndPlace).then(|| app.take_place()).transpose()?;
-            handler(app.clone(), request).await
+            let caller = match needs {
+                Needs::Nothing => app.plain.clone(),
+                Needs::AnyToken => app.admit(request.headers(), None).await?,
+                Needs::The(right) => app.admit(request.headers(), Some(right)).await?,
+            };
+            let takes_place = matches!(needs, Needs::The(right) if right != Right::Metrics);
+            let _place = takes_place.then(|| app.take_place()).transpose()?;
+            handler(app.clone(), caller, request).await
         };
         let mut response = answer.await.inspect_err(|problem| app.telemetry.log(problem)).unwrap_or_else(refuse);
         if is_read {

@@ -7,9 +7,11 @@ use axum::Router;
 use sequence_core::report::Finding;
 use sequence_core::{Error, ErrorKind, Result, Sequence};
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 
 use crate::access::Token;
 use crate::app::App;
+use crate::tokens::Known;
 use crate::{net, routes};
 
 /// The routes, to `nest` or `merge` in an axum application. The same as `Server::new(sequence).into_router()`.
@@ -34,9 +36,28 @@ impl Server {
         Self(App::new(sequence))
     }
 
-    /// Demands `token` on every route but the two probes. `Host` is then not checked.
-    pub fn with_token(mut self, token: Token) -> Self {
-        self.0.access.token = Some(token);
+    /// Demands a token on every route but the two probes: this one, or one that `sequence token add` has stored.
+    /// This one may draw, read and see the metrics. `Host` is then not checked.
+    pub fn with_token(self, token: Token) -> Self {
+        self.with_tokens(watch::channel(vec![token]).1)
+    }
+
+    /// As [`with_token`](Self::with_token), with several that can be replaced while the server runs.
+    pub fn with_tokens(mut self, tokens: watch::Receiver<Vec<Token>>) -> Self {
+        self.0.access.tokens = Some(tokens);
+        self
+    }
+
+    /// Demands a token, even if the server has none of its own. `Host` is then not checked.
+    pub fn require_token(mut self) -> Self {
+        self.0.access.requires_token = true;
+        self
+    }
+
+    /// Looks for stored tokens in another handle's store, for a backend that is no store.
+    #[doc(hidden)]
+    pub fn with_tokens_in(mut self, store: Sequence) -> Self {
+        self.0.known = Known::new(store);
         self
     }
 
@@ -77,7 +98,7 @@ impl Server {
     /// there is no token.
     pub async fn serve(mut self, listener: TcpListener, stop: impl Future<Output = ()>) -> Result<()> {
         let is_loopback = listener.local_addr().is_ok_and(|address| address.ip().to_canonical().is_loopback());
-        if !is_loopback && self.0.access.token.is_none() {
+        if !is_loopback && !self.0.access.needs_token() {
             let message = "anyone who can reach this address could draw numbers; give a token, or listen on loopback";
             return Err(Error::new(ErrorKind::Config, message));
         }
@@ -89,6 +110,9 @@ impl Server {
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("access", &self.0.access).finish_non_exhaustive()
+        f.debug_struct("Server")
+            .field("token", &self.0.access.needs_token().then_some(format_args!("***")))
+            .field("hosts", &self.0.access.hosts)
+            .finish_non_exhaustive()
     }
 }

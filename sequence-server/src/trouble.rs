@@ -1,20 +1,21 @@
 //! What needs a person, for the page and for `/metrics` alike.
 
+use std::error::Error as _;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use sequence_core::__private::Survey;
+use sequence_core::__private::Fenced;
 use sequence_core::{Result, Timestamp};
 
-use crate::app::App;
+use crate::app::{App, Surveyed};
 use crate::latest::PATIENCE;
 
-/// A survey, and when it began.
-pub(crate) type Surveyed = (Timestamp, Arc<Survey>);
-
 /// Whether the store has been fenced.
-pub(crate) async fn is_fenced(_app: &App) -> Result<bool> {
-    Ok(false)
+pub(crate) async fn is_fenced(app: &App) -> Result<bool> {
+    match app.health().await {
+        Err(error) if error.source().is_some_and(|source| source.is::<Fenced>()) => Ok(true),
+        health => health.map(|()| false),
+    }
 }
 
 /// The newest survey; `None` until the first has ended. Only a caller starts one, so an idle server reads nothing.

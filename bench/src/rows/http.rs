@@ -6,6 +6,7 @@ use axum::routing::post;
 use axum::serve::ListenerExt;
 use axum::{Json, Router};
 use sequence_core::Context;
+use sequence_server::__private::{Grant, Holder, Right};
 use sequence_server::{Server, Token};
 use sequence_tests::Redis;
 use serde::{Deserialize, Serialize};
@@ -26,9 +27,14 @@ pub fn run(bench: &Bench, report: &mut Report) {
         return;
     }
     let redis = Redis::start();
-    let (servers, [ours, peer]) = bench.runtime.block_on(async {
-        let server = Server::new(open::redis(&redis, &Context::new()).await).with_token(Token::new(TOKEN).unwrap());
-        let ((listener, ours), (bare_listener, peer)) = (listen().await, listen().await);
+    let (servers, [ours, stored, peer]) = bench.runtime.block_on(async {
+        let sequence = open::redis(&redis, &Context::new()).await;
+        let grant =
+            Grant { name: "bench".into(), allow: [Right::Draw].into(), modules: Some("APPLY".into()), expires: None };
+        let (token, _) = Holder::operator(sequence.clone()).add(grant).await.unwrap();
+        let server = Server::new(sequence).with_token(Token::new(TOKEN).unwrap());
+        let (listener, bare_listener) = (listen().await, listen().await);
+        let (address, bare_address) = (listener.local_addr().unwrap(), bare_listener.local_addr().unwrap());
         let bare_listener = bare_listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
         let servers = [
             tokio::spawn(async { server.serve(listener, std::future::pending()).await.unwrap() }),
@@ -36,10 +42,12 @@ pub fn run(bench: &Bench, report: &mut Report) {
                 axum::serve(bare_listener, Router::new().route("/v1/serials", post(bare))).await.unwrap();
             }),
         ];
-        (servers, [ours, peer])
+        (servers, [connect(address, TOKEN).await, connect(address, &token).await, connect(bare_address, TOKEN).await])
     });
     let rates = bench.in_turns([&|| bench.rate(CONNECTIONS, &ours), &|| bench.rate(CONNECTIONS, &peer)]);
     report.compare(NAME, "bare axum handler", rates, Target::Rate(0.8));
+    let rates = bench.in_turns([&|| bench.rate(CONNECTIONS, &stored), &|| bench.rate(CONNECTIONS, &ours)]);
+    report.compare(&format!("{NAME}, stored token"), "the server's own token", rates, Target::Rate(0.95));
 
     let mut seconds = [Vec::new(), Vec::new()];
     for _ in 0..bench.rounds {
@@ -74,11 +82,14 @@ async fn bare(Json(Asked { module, prefix }): Json<Asked>) -> Json<Given> {
     Json(Given { serials: vec![prefix + "_2026122500000001"] })
 }
 
-async fn listen() -> (TcpListener, Clients) {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (address, body) = (listener.local_addr().unwrap(), r#"{"module":"APPLY","prefix":"GJJ"}"#);
+async fn listen() -> TcpListener {
+    TcpListener::bind("127.0.0.1:0").await.unwrap()
+}
+
+async fn connect(address: std::net::SocketAddr, token: &str) -> Clients {
+    let body = r#"{"module":"APPLY","prefix":"GJJ"}"#;
     let request = format!(
-        "POST /v1/serials HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {TOKEN}\r\n\
+        "POST /v1/serials HTTP/1.1\r\nhost: {address}\r\nauthorization: Bearer {token}\r\n\
          content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
         body.len()
     );
@@ -88,7 +99,7 @@ async fn listen() -> (TcpListener, Clients) {
         stream.set_nodelay(true).unwrap();
         connections.push(Mutex::new(stream));
     }
-    (listener, Clients { request: request.into(), connections: connections.into() })
+    Clients { request: request.into(), connections: connections.into() }
 }
 
 /// One write and one read a call, since the load shares its cores with the servers. Each task has a connection.

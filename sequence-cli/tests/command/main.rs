@@ -24,3 +24,5 @@ mod servers;
 mod serving;
 mod settings;
 mod support;
+#[cfg(feature = "serve")]
+mod tokens;

@@ -50,12 +50,12 @@ impl Serving {
         let _ = self.child.wait();
     }
 
-    fn signal(&self, signal: Signal) {
+    pub fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     /// Waits for it to exit with 0, and gives its log.
-    fn end(mut self) -> String {
+    pub fn end(mut self) -> String {
         let (status, mut log) = (wait_for("the server to exit", || self.child.try_wait().unwrap()), String::new());
         self.child.stderr.take().unwrap().read_to_string(&mut log).unwrap();
         assert_eq!(status.code(), Some(0), "{log}");
@@ -97,11 +97,11 @@ fn with_no_settings_it_serves_the_commands_own_file() {
 fn it_does_not_start_open_to_all_or_with_a_bad_token() {
     let home = Home::new();
     home.write("empty", "\n");
-    home.write("two-lines", "hunter2\nhunter2\n");
+    home.write("two-words", "hunter2\nhunter2 hunter2\n");
     // The setting stops it too, so that nothing is served if the check fails.
     home.assert_fails("serve --listen 0.0.0.0:0 +enabled=false", 2, "--token-file");
     home.assert_fails("serve --listen 7070", 2, "HOST:PORT");
-    for (file, cause) in [("empty", "is empty"), ("two-lines", "second line"), ("hunter2", "can't read")] {
+    for (file, cause) in [("empty", "is empty"), ("two-words", "a space"), ("hunter2", "can't read")] {
         home.assert_fails(&format!("serve --listen 127.0.0.1:0 +enabled=false --token-file {file}"), 2, cause);
     }
     assert!(!home.path("data").exists());
@@ -256,7 +256,10 @@ fn it_is_not_ready_while_its_sqlite_file_cannot_be_written() {
 fn on_a_fixed_worker_id_with_no_store_the_page_finds_what_doctor_does() {
     let home = Home::new();
     let report: Value = serde_json::from_str(&home.run("doctor --json +snowflake.worker_id=7").stdout).unwrap();
-    let page = Serving::start(&home, "serve +snowflake.worker_id=7").http.get("/").text;
+    let server = Serving::start(&home, "serve +snowflake.worker_id=7");
+    let page = sequence_tests::wait_for("the checks", || {
+        Some(server.http.get("/").text).filter(|it| it.contains("Checked at"))
+    });
     let dangers = Vec::from_iter(report["findings"].as_array().unwrap().iter().filter(|f| f["severity"] == "danger"));
     assert_eq!(dangers.len(), 2);
     assert!(dangers.iter().all(|danger| page.contains(danger["message"].as_str().unwrap())), "{page}");

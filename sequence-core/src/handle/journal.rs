@@ -8,6 +8,7 @@ use crate::input::{check_name, check_reason, check_text};
 use crate::journal::{
     Account, By, Explanation, Given, History, HistoryQuery, Journal, Line, Reading, State, is_not_kept,
 };
+use crate::operate::Names;
 use crate::store::{Key, Kind};
 use crate::{Result, tuning};
 
@@ -49,7 +50,7 @@ impl Sequence {
             return Err(error!(InvalidInput, "the reason is empty; say why the number went unused"));
         }
         let (by, journal) = (self.with_reason(reason)?.1, self.journal("void")?);
-        let (reading, found) = self.explain_each(serial, Some(module)).await?.swap_remove(0);
+        let (reading, found) = self.explain_each(serial, Some(module), Names::default()).await?.swap_remove(0);
         self.bounded(journal.void(&reading, found, serial, &by)).await
     }
 
@@ -63,7 +64,11 @@ impl Sequence {
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if no format fits it, or over 100 modules may have drawn it.
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if the store or the journal doesn't answer.
     pub async fn explain(&self, serial: &str, module: Option<&str>) -> Result<Explanation> {
-        let mut found = self.explain_each(serial, module).await?.into_iter().map(|(_, found)| found);
+        self.explain_best(serial, module, Names::default()).await
+    }
+
+    pub(super) async fn explain_best(&self, serial: &str, module: Option<&str>, names: Names) -> Result<Explanation> {
+        let mut found = self.explain_each(serial, module, names).await?.into_iter().map(|(_, found)| found);
         let mut best = found.next().ok_or_else(fits_nothing)?;
         for other in found.filter(|other| other.state < State::Skipped && other.module != best.module) {
             if best.also.iter().all(|known| known.module != other.module) {
@@ -98,11 +103,16 @@ impl Sequence {
     }
 
     /// Each reading of the serial with what became of it, the likeliest first. There is at least one.
-    async fn explain_each(&self, serial: &str, module: Option<&str>) -> Result<Vec<(Reading, Explanation)>> {
+    async fn explain_each(
+        &self,
+        serial: &str,
+        module: Option<&str>,
+        names: Names,
+    ) -> Result<Vec<(Reading, Explanation)>> {
         module.map_or(Ok(()), |module| check_name("module", module))?;
         let mut readings = match self.source()? {
             Source::Store(engine, operator) => {
-                engine.background().run(operator.clone().readings(serial.into(), module.map(Into::into))).await?
+                engine.background().run(operator.clone().readings(serial.into(), module.map(Into::into), names)).await?
             }
             Source::Backend(_) => vec![self.backend_reading(serial, module)?],
         };

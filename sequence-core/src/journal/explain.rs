@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::log::{By, Journal};
+use super::line::{By, Line};
+use super::log::Journal;
 use super::once::id_of_text;
 use super::report::{Event, Explanation, State};
-use super::table::{Line, Select};
+use super::table::Select;
 use crate::error::error;
 use crate::store::Key;
 use crate::{Parsed, Result, tuning};

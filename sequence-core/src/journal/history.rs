@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::line::Line;
 use super::log::{Journal, SERIAL_BITS};
 use super::report::{Event, History, HistoryQuery, Totals};
-use super::table::{Line, Select};
+use super::table::Select;
 use super::totals::{Given, Sums};
 use crate::error::error;
 use crate::store::{Key, Kind};

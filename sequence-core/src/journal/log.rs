@@ -9,9 +9,10 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak};
 
+use super::line::{By, Line};
 use super::report::Event;
 use super::request::Request;
-use super::table::{self, Line, Select, Source, Table};
+use super::table::{self, Select, Source, Table};
 use crate::engine::GaplessModule;
 use crate::error::error;
 use crate::input::{check_reason, check_request_id, check_text};
@@ -21,20 +22,6 @@ use crate::{Background, Clock, Context, Error, Result, lock, tuning};
 
 /// The low bits of an id, which tell apart the lines of one millisecond.
 pub(super) const SERIAL_BITS: u32 = 20;
-
-/// Who makes a call, and why.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct By {
-    pub(crate) actor: Option<Arc<str>>,
-    pub(crate) reason: Option<Arc<str>>,
-}
-
-impl By {
-    pub(crate) fn sign(&self, line: Line) -> Line {
-        let [actor, reason] = [&self.actor, &self.reason].map(|text| text.as_deref().unwrap_or_default().to_owned());
-        Line { actor, reason, ..line }
-    }
-}
 
 pub(crate) struct Journal {
     pub(super) table: Box<dyn Table>,

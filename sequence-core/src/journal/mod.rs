@@ -7,6 +7,7 @@
 
 mod explain;
 mod history;
+pub(crate) mod line;
 mod log;
 mod once;
 mod report;
@@ -16,8 +17,8 @@ mod totals;
 
 pub(crate) use self::explain::Reading;
 pub(crate) use self::history::Account;
-pub(crate) use self::log::{By, Journal, is_not_kept};
+pub(crate) use self::line::{By, Line};
+pub(crate) use self::log::{Journal, is_not_kept};
 pub use self::report::{Entry, Event, Explanation, History, HistoryQuery, State, Totals};
 pub(crate) use self::request::Request;
-pub(crate) use self::table::Line;
 pub(crate) use self::totals::Given;

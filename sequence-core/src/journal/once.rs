@@ -5,9 +5,10 @@
 
 use std::sync::Arc;
 
-use super::log::{By, Journal};
+use super::line::{By, Line};
+use super::log::Journal;
 use super::request::Request;
-use super::table::{Line, Source};
+use super::table::Source;
 use crate::engine::{Aim, Engine, Order};
 use crate::error::error;
 use crate::format::Spec;

@@ -5,7 +5,6 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::table::Line;
 use crate::format::as_text;
 use crate::store::Kind;
 
@@ -96,14 +95,6 @@ pub struct Entry {
     pub actor: String,
     /// Why, in that caller's words; may be empty.
     pub reason: String,
-}
-
-impl From<Line> for Entry {
-    fn from(Line { event, first, last, request_id, detail, serials, at, actor, reason, .. }: Line) -> Self {
-        let [first, last] = [first, last].map(|number| (!event.is_act()).then_some(number));
-        let (serial, time) = (serials.into_iter().next(), Timestamp::from_millisecond(at).unwrap_or_default());
-        Self { event, first, last, serial, request_id, detail, time, actor, reason }
-    }
 }
 
 /// Which page of which counter's [`History`] to read.

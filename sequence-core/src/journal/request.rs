@@ -4,9 +4,8 @@ use std::fmt;
 
 use jiff::civil::Date;
 
-use super::log::By;
+use super::line::{By, Line};
 use super::report::Event;
-use super::table::Line;
 use crate::error::error;
 use crate::input::{check_count, check_request_id, check_serial};
 use crate::store::Kind;

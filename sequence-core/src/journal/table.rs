@@ -3,77 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
-use super::report::Event;
+use super::line::Line;
 use super::request::Request;
 use crate::engine::GaplessModule;
 use crate::error::error;
-use crate::store::Key;
 use crate::{Context, Result};
-
-/// One row of the table. It is a stored form, in an exported file too.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Line {
-    /// With the next five fields, it is the row's key.
-    pub event: Event,
-    /// The module or key; empty for an act on the whole store.
-    pub name: String,
-    /// The counter's kind; empty for an act on more than one counter.
-    pub kind: String,
-    /// The counter's period.
-    pub period: String,
-    /// The first number; -1 for an act.
-    pub first: i64,
-    /// 0 where a counter's number may have only one such line. For an act or a gap it rises with the time.
-    pub id: i64,
-    /// The last number.
-    pub last: i64,
-    /// With the name, the kind and the part, it is unique.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub request_id: Option<String>,
-    /// A request for many serials has several lines, from part 0.
-    pub part: i64,
-    /// What a request asked for, what an act did, or why numbers were skipped.
-    pub detail: String,
-    /// The text that was handed out, so that no later change of format can alter it.
-    pub serials: Vec<String>,
-    /// In Unix milliseconds.
-    pub at: i64,
-    /// Who called.
-    pub actor: String,
-    /// Why. It is the only field that may hold control characters.
-    pub reason: String,
-}
-
-impl Line {
-    /// A line with no numbers, on the whole store.
-    pub fn blank(event: Event) -> Self {
-        let text = String::new;
-        Self {
-            event,
-            name: text(),
-            kind: text(),
-            period: text(),
-            first: -1,
-            id: 0,
-            last: -1,
-            request_id: None,
-            part: 0,
-            detail: text(),
-            serials: Vec::new(),
-            at: 0,
-            actor: text(),
-            reason: text(),
-        }
-    }
-
-    pub(crate) fn of(event: Event, key: &Key) -> Self {
-        let (name, kind, period) = (key.name().into(), key.kind().as_str().into(), key.period().into());
-        Self { name, kind, period, ..Self::blank(event) }
-    }
-}
 
 /// Which lines to read, by their place in the order of keys. All have the event of the line given.
 #[derive(Clone, Debug)]

@@ -3,8 +3,8 @@
 //! Lines overlap: a void lies within an issue, and a raise may have passed over numbers that were just being issued.
 //! Each number counts once: as voided if it is, else as issued, else as skipped.
 
+use super::line::Line;
 use super::report::{Event, Totals};
-use super::table::Line;
 
 /// The numbers that a counter has passed.
 #[derive(Clone, Copy, Debug)]

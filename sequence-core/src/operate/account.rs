@@ -15,16 +15,23 @@ use crate::{Error, ErrorKind, Result};
 
 impl Operator {
     /// Every way in which a module can have printed `serial`. With no `module`, each one that is known is tried.
-    pub(crate) async fn readings(self: Arc<Self>, serial: String, module: Option<String>) -> Result<Vec<Reading>> {
+    pub(crate) async fn readings(
+        self: Arc<Self>,
+        serial: String,
+        module: Option<String>,
+        names: super::Names,
+    ) -> Result<Vec<Reading>> {
         let (store, mut readings) = (self.engine.store(), Vec::new());
         if let Some(module) = module {
             let recorded = self.step(rule::read(store, &module)).await?;
             return self.step(self.readings_in(&module, recorded.as_ref(), &serial)).await?;
         }
-        let mut unused: BTreeSet<_> = self.sections.keys().collect();
-        let (mut pages, mut seen) = (Pages::of(store, "", self.engine.timeout()), HashSet::new());
+        let mut unused: BTreeSet<_> = self.sections.keys().filter(|key| names.holds(&self.sections[*key])).collect();
+        let (mut pages, mut seen) = (Pages::of(store, &names.prefix, self.engine.timeout()), HashSet::new());
         while let Some(mut entries) = pages.next().await? {
-            entries.retain(|entry| entry.key.kind() == Kind::Rule && seen.insert(entry.key.clone()));
+            entries.retain(|entry| {
+                entry.key.kind() == Kind::Rule && names.holds(entry.key.name()) && seen.insert(entry.key.clone())
+            });
             entries.iter().for_each(|entry| _ = unused.remove(&entry.key.name().to_ascii_lowercase()));
             let read = async |Entry { key, record, .. }| {
                 self.readings_in(key.name(), Some(&RuleRecord::read(record)), &serial).await

@@ -31,15 +31,15 @@ pub struct Resumed {
     /// How many gapless counters are blocked until `raise` or `import` says where they stand.
     pub blocked: u64,
     /// The highest counters of recent periods, and of those that never reset. They help to choose a margin.
-    pub busiest: Vec<Standing>,
+    pub busiest: Vec<Reached>,
     /// The first few counters, of periods that have not ended, which the margin leaves with no number.
-    pub past_max: Vec<Standing>,
+    pub past_max: Vec<Reached>,
 }
 
 /// Where a counter stood before the margin.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
-pub struct Standing {
+pub struct Reached {
     /// The module or key.
     pub name: String,
     /// Which call draws from it.
@@ -206,7 +206,7 @@ fn lifted(old: &Record, Run { limits, margin, .. }: Run, is_gapless: bool, first
 /// `busiest` holds those with periods, and those without.
 fn report(
     resumed: &mut Resumed,
-    busiest: &mut [Vec<Standing>; 2],
+    busiest: &mut [Vec<Reached>; 2],
     entry: &Entry,
     run: Run,
     is_gapless: bool,
@@ -217,7 +217,7 @@ fn report(
         return;
     }
     let (span, last) = (span_in_utc(key), state.highest_in_use());
-    let standing = || Standing { name: key.name().into(), kind: key.kind(), period: key.period().into(), last };
+    let standing = || Reached { name: key.name().into(), kind: key.kind(), period: key.period().into(), last };
     *(if is_gapless { &mut resumed.blocked } else { &mut resumed.raised }) += u64::from(run.margin > 0);
     let has_ended = span.as_ref().is_some_and(|span| span.end + DAY < run.now);
     let is_used_up = !is_gapless && !has_ended && last < limit && last.saturating_add(run.margin) >= limit;

@@ -25,7 +25,8 @@ pub struct Names {
 }
 
 impl Names {
-    pub(crate) fn holds(&self, name: &str) -> bool {
+    /// Whether `name` is one of them.
+    pub fn holds(&self, name: &str) -> bool {
         if self.is_whole { name == self.prefix } else { name.starts_with(&self.prefix) }
     }
 }

@@ -45,7 +45,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use self::change::{Change, Defined, Definition, Definitions};
 pub use self::delete::Deleted;
-pub use self::fence::{Resumed, Standing};
+pub use self::fence::{Reached, Resumed};
 pub use self::import::{Field, Pass, Row};
 pub use self::listing::{Listing, Names};
 pub use self::raised::Raised;
@@ -75,6 +75,10 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
+    pub(crate) fn store(&self) -> &dyn crate::Store {
+        self.engine.store()
+    }
+
     pub(crate) fn new(engine: Arc<Engine>, journal: Option<Arc<Journal>>, context: &Context) -> Self {
         let (sections, by) = (Arc::new(context.sections.clone()), By::default());
         Self { engine, journal, by, warned_of_guess: Arc::default(), wave_sizes: Arc::default(), sections }

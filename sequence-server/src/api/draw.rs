@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use super::input;
 use crate::app::App;
+use crate::caller::Caller;
 use crate::limits::{COUNT, COUNT_WITH_ID};
 use crate::problem::{Problem, ProblemDocument};
 
@@ -82,10 +83,10 @@ enum PlainOrDaily {
     params(("Idempotency-Key" = Option<String>, Header, description = "The same as `request_id`")),
     responses((status = 200, description = "The serials, in order", body = Serials), (status = 422, description = "The request id was used with other arguments", body = ProblemDocument, content_type = "application/problem+json")),
 )]
-pub(crate) async fn serials(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let (key, sequence) = (request.headers().get(IDEMPOTENCY_KEY).cloned(), &app.sequence);
+pub(crate) async fn serials(app: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    let key = request.headers().get(IDEMPOTENCY_KEY).cloned();
     let SerialsRequest { module, prefix, count, date, request_id } = input::json(request).await?;
-    let (id, count) = id_and_count(&app, key, request_id, count)?;
+    let (sequence, (id, count)) = (caller.on(&module)?, id_and_count(&app, key, request_id, count)?);
     let serials = match (id, date.as_deref().map(day).transpose()?) {
         // Boxed, so that the future of the common case stays small.
         (Some(id), date) => Box::pin(sequence.generate_many_once(&module, &prefix, &id, date, count)).await?,
@@ -104,10 +105,10 @@ pub(crate) async fn serials(app: Arc<App>, request: Request) -> Result<Response,
     params(("Idempotency-Key" = Option<String>, Header, description = "The same as `request_id`")),
     responses((status = 200, description = "The numbers, in order", body = Values), (status = 422, description = "The request id was used with other arguments", body = ProblemDocument, content_type = "application/problem+json")),
 )]
-pub(crate) async fn values(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let (header, sequence) = (request.headers().get(IDEMPOTENCY_KEY).cloned(), &app.sequence);
+pub(crate) async fn values(app: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    let header = request.headers().get(IDEMPOTENCY_KEY).cloned();
     let ValuesRequest { key, daily, count, request_id } = input::json(request).await?;
-    let (id, count) = id_and_count(&app, header, request_id, count)?;
+    let (sequence, (id, count)) = (caller.on(&key)?, id_and_count(&app, header, request_id, count)?);
     let by_day = |values: Vec<_>| values.into_iter().map(PlainOrDaily::Daily).collect();
     let plain = |values: Vec<i64>| values.iter().map(|value| PlainOrDaily::Plain(value.to_string())).collect();
     let values = match (id, daily == Some(true)) {

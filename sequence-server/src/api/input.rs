@@ -1,9 +1,10 @@
 //! Reads a request's JSON or query string. Whatever is not understood is refused by name, never ignored.
 
 use axum::body::{Bytes, HttpBody};
-use axum::extract::{Query, Request};
+use axum::extract::{FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
 
@@ -18,7 +19,7 @@ pub(super) async fn json<T: DeserializeOwned>(request: Request) -> Result<T, Pro
         return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "UnsupportedMediaType", detail));
     }
     if request.uri().query().is_some_and(|query| !query.is_empty()) {
-        return Err(Problem::bad_input("a draw takes no query parameters; put them in the JSON body"));
+        return Err(Problem::bad_input("this route takes no query parameters; put them in the JSON body"));
     }
     let body = body(request).await?;
     let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
@@ -56,6 +57,12 @@ async fn body(request: Request) -> Result<Bytes, Problem> {
 pub(crate) fn query<T: DeserializeOwned>(request: &Request) -> Result<T, Problem> {
     let Query(parameters) = Query::try_from_uri(request.uri()).map_err(|why| Problem::bad_input(why.body_text()))?;
     Ok(parameters)
+}
+
+/// The name at the end of the path. It may have slashes, as they are or percent-encoded.
+pub(super) async fn name(head: &mut Parts) -> Result<String, Problem> {
+    let path = Path::from_request_parts(head, &()).await;
+    path.map(|Path(name)| name).map_err(|why| Problem::bad_input(why.body_text()))
 }
 
 /// The value of `field`, which says how many to give.

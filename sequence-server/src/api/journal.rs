@@ -12,6 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{input, schemas};
 use crate::app::App;
+use crate::caller::Caller;
 use crate::limits::COUNT;
 use crate::problem::Problem;
 
@@ -65,9 +66,9 @@ struct ExplainParams {
     post, path = "/v1/voids", operation_id = "voidSerial", request_body = VoidRequest,
     responses((status = 200, description = "The serial, now voided", body = schemas::Explanation)),
 )]
-pub(crate) async fn void(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn void(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let VoidRequest { module, serial, reason } = input::json(request).await?;
-    Ok(Json(app.sequence.void(&module, &serial, &reason).await?).into_response())
+    Ok(Json(caller.on(&module)?.void(&module, &serial, &reason).await?).into_response())
 }
 
 /// Account for every number of a period
@@ -77,14 +78,14 @@ pub(crate) async fn void(app: Arc<App>, request: Request) -> Result<Response, Pr
     get, path = "/v1/history", params(HistoryParams),
     responses((status = 200, description = "One page", body = schemas::History)),
 )]
-pub(crate) async fn history(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn history(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let (HistoryParams { module, period, kind, limit, cursor }, mut query) =
         (input::query(&request)?, HistoryQuery::default());
     let known =
         |kind: String| Kind::parse(&kind).ok_or_else(|| Problem::bad_input("`kind` must be serial, value or daily"));
     (query.period, query.cursor) = (period, cursor.filter(|cursor| !cursor.is_empty()));
     (query.kind, query.limit) = (kind.map(known).transpose()?, input::how_many("limit", limit.unwrap_or(1000), COUNT)?);
-    Ok(Json(app.sequence.history(&module, &query).await?).into_response())
+    Ok(Json(caller.on(&module)?.history(&module, &query).await?).into_response())
 }
 
 /// Say what became of a serial
@@ -94,7 +95,11 @@ pub(crate) async fn history(app: Arc<App>, request: Request) -> Result<Response,
     get, path = "/v1/explain", params(ExplainParams),
     responses((status = 200, description = "Its module, number, period and state", body = schemas::Explanation)),
 )]
-pub(crate) async fn explain(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn explain(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let ExplainParams { serial, module } = input::query(&request)?;
-    Ok(Json(app.sequence.explain(&serial, module.as_deref().filter(|name| !name.is_empty())).await?).into_response())
+    let found = match module.filter(|name| !name.is_empty()) {
+        Some(module) => caller.on(&module)?.explain(&serial, Some(&module)).await?,
+        None => caller.sequence.explain_among(&serial, caller.scope.all_names()).await?,
+    };
+    Ok(Json(found).into_response())
 }

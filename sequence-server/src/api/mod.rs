@@ -7,4 +7,5 @@ pub(crate) mod modules;
 pub(crate) mod openapi;
 pub(crate) mod read;
 mod schemas;
+pub(crate) mod tokens;
 pub(crate) mod watch;

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::{FromRequestParts, Path, Request};
+use axum::extract::Request;
 use axum::http::header::{ETAG, IF_MATCH};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use sequence_core::{Change, ErrorKind};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
 use super::read::PageQuery;
 use super::{input, schemas};
 use crate::app::App;
+use crate::caller::Caller;
 use crate::problem::Problem;
 
 #[derive(Deserialize, ToSchema)]
@@ -44,8 +45,14 @@ struct DefineQuery {
     get, path = "/v1/modules", params(PageQuery),
     responses((status = 200, description = "One page", body = schemas::Definitions)),
 )]
-pub(crate) async fn list_modules(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    Ok(Json(app.sequence.definitions(&PageQuery::of(&request)?).await?).into_response())
+pub(crate) async fn list_modules(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    let (query, sequence) = (PageQuery::of(&request)?, &caller.sequence);
+    if caller.scope.is_all() {
+        return Ok(Json(sequence.definitions(&query).await?).into_response());
+    }
+    let read = |query| async move { sequence.definitions(&query).await.map(|page| (page.modules, page.next)) };
+    let (modules, next) = caller.scope.page(query, read, |it| (&it.name, String::new())).await?;
+    Ok(Json(json!({ "modules": modules, "next": next })).into_response())
 }
 
 /// Read a module's definition, with its earlier versions
@@ -56,10 +63,10 @@ pub(crate) async fn list_modules(app: Arc<App>, request: Request) -> Result<Resp
         (status = 404, description = "It has none", body = crate::problem::ProblemDocument, content_type = "application/problem+json"),
     ),
 )]
-pub(crate) async fn read_module(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let name = name(&mut request.into_parts().0).await?;
+pub(crate) async fn read_module(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    let name = input::name(&mut request.into_parts().0).await?;
     let none = || Problem::new(StatusCode::NOT_FOUND, "NotFound", format!("module {name:?} has no definition"));
-    let definition = app.sequence.definition(&name).await?.ok_or_else(none)?;
+    let definition = caller.on(&name)?.definition(&name).await?.ok_or_else(none)?;
     Ok((tag(definition.version), Json(definition)).into_response())
 }
 
@@ -78,10 +85,11 @@ pub(crate) async fn read_module(app: Arc<App>, request: Request) -> Result<Respo
         (status = 412, description = "It is at another version", body = crate::problem::ProblemDocument, content_type = "application/problem+json"),
     ),
 )]
-pub(crate) async fn define_module(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn define_module(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let DefineQuery { dry_run } = input::query(&request)?;
     let (mut head, body) = request.into_parts();
-    let (name, version) = (name(&mut head).await?, expected_version(&head)?);
+    let (name, version) = (input::name(&mut head).await?, expected_version(&head)?);
+    let sequence = caller.on(&name)?;
     head.uri = Uri::default();
     let DefineBody { rules, continue_after } = input::json(Request::from_parts(head, body)).await?;
     let mut change = version.into_iter().fold(Change::new().dry_run(dry_run), Change::if_version);
@@ -93,19 +101,13 @@ pub(crate) async fn define_module(app: Arc<App>, request: Request) -> Result<Res
         change =
             change.continue_after(number.map_err(|_| Problem::bad_input("continue_after must be a whole number"))?);
     }
-    match app.sequence.define(&name, change).await {
+    match sequence.define(&name, change).await {
         Ok(defined) => Ok((tag(defined.version), Json(defined)).into_response()),
         Err(error) if error.kind() == ErrorKind::Conflict && version.is_some() => {
             Err(Problem { status: StatusCode::PRECONDITION_FAILED, ..error.into() })
         }
         Err(error) => Err(error.into()),
     }
-}
-
-/// A name may have slashes, as they are or percent-encoded.
-async fn name(head: &mut Parts) -> Result<String, Problem> {
-    let path = Path::from_request_parts(head, &()).await;
-    path.map(|Path(name)| name).map_err(|why| Problem::bad_input(why.body_text()))
 }
 
 fn tag(version: u32) -> [(axum::http::HeaderName, String); 1] {
@@ -124,40 +126,5 @@ fn text(field: &str, value: &Value) -> Result<String, Problem> {
         Value::String(text) => Ok(text.clone()),
         Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
         _ => Err(Problem::bad_input(format!("{field:?} must be one value, not a list or an object"))),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use axum::Router;
-    use axum::routing::put;
-    use sequence_core::testing::MemoryStore;
-    use sequence_core::{Context, Sequence};
-    use sequence_tests::Http;
-
-    use super::*;
-
-    /// Its route lets no caller through, so this one has no check.
-    #[test]
-    fn a_put_defines() {
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        let sequence =
-            runtime.block_on(Sequence::from_store(MemoryStore::new(), &Context::new().with_time_zone("UTC")));
-        let app = Arc::new(App::new(sequence.unwrap()));
-        let routes = Router::new().route("/{*name}", put(move |request| define_module(app.clone(), request)));
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let http = Http::to(listener.local_addr().unwrap().port()).with("content-type", "application/json");
-        runtime.spawn(crate::net::serve(listener, routes, crate::net::Limits::STATED, std::future::pending()));
-
-        let first = r#"{"rules": {"format": "A1{seq}", "reset": "never", "max": 900}, "continue_after": "416"}"#;
-        for path in ["/acme/invoice?dry_run=true", "/acme/invoice"] {
-            let defined = http.with("if-match", "\"0\"").call("PUT", path, first).unwrap();
-            assert_eq!((defined.header("etag"), &defined.json()["next"]), (Some("\"1\""), &"A1417".into()));
-        }
-        let change = |http: &Http, body| http.call("PUT", "/acme/invoice", body).unwrap();
-        change(&http.with("if-match", "7"), r#"{"rules": {"max": null}}"#).assert_problem(412, "Conflict", "version 1");
-        change(&http, r#"{"rules": {"format": "A{seq}"}}"#).assert_problem(400, "InvalidInput", "could print \"A11\"");
-        change(&http, r#"{"rules": {"max": [1]}}"#).assert_problem(400, "InvalidInput", "one value");
-        assert_eq!(change(&http, r#"{"rules": {"max": null}}"#).json()["rules"]["max"], Value::Null);
     }
 }

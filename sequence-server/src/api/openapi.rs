@@ -10,14 +10,15 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
 use utoipa::{Modify, OpenApi};
 
-use super::{draw, journal, modules, read, watch};
+use super::{draw, journal, modules, read, tokens, watch};
 use crate::app::App;
+use crate::caller::Caller;
 use crate::problem::{self, Problem, ProblemDocument};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "sequence", description = "Serial numbers: never the same twice; when in doubt, an error."),
-    paths(draw::serials, draw::values, journal::void, journal::history, journal::explain, read::peek, read::parse, read::status, modules::list_modules, modules::read_module, modules::define_module, watch::healthz, watch::readyz, watch::metrics),
+    paths(draw::serials, draw::values, journal::void, journal::history, journal::explain, read::peek, read::parse, read::status, modules::list_modules, modules::read_module, modules::define_module, tokens::add, tokens::list, tokens::revoke, watch::healthz, watch::readyz, watch::metrics),
     components(schemas(ProblemDocument)),
     security(("bearer" = []), ("basic" = []), ()),
     modifiers(&Shared),
@@ -55,7 +56,7 @@ impl Modify for Shared {
         components.add_security_scheme("basic", SecurityScheme::Http(Http::new(HttpAuthScheme::Basic)));
         for (path, item) in &mut api.paths.paths {
             item.post.iter_mut().chain(&mut item.put).for_each(|write| add_problems(write, Scope::Draws));
-            if let Some(read) = &mut item.get {
+            for read in item.get.iter_mut().chain(&mut item.delete) {
                 let scope = match read.security {
                     Some(_) => Scope::All,
                     None if path.starts_with("/v1/") => Scope::V1,
@@ -77,7 +78,7 @@ fn add_problems(operation: &mut Operation, scope: Scope) {
     }
 }
 
-pub(crate) async fn document(_: Arc<App>, _: Request) -> Result<Response, Problem> {
+pub(crate) async fn document(_: Arc<App>, _: Arc<Caller>, _: Request) -> Result<Response, Problem> {
     static DOCUMENT: LazyLock<utoipa::openapi::OpenApi> = LazyLock::new(Api::openapi);
     Ok(Json(&*DOCUMENT).into_response())
 }

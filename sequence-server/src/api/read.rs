@@ -5,12 +5,13 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use sequence_core::report::Query;
+use sequence_core::report::{Query, Status};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{input, schemas};
 use crate::app::App;
+use crate::caller::Caller;
 use crate::limits::COUNT;
 use crate::problem::Problem;
 
@@ -74,9 +75,9 @@ impl PageQuery {
     get, path = "/v1/peek", params(PeekQuery),
     responses((status = 200, description = "A preview", body = Peeked)),
 )]
-pub(crate) async fn peek(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn peek(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let PeekQuery { module, prefix } = input::query(&request)?;
-    Ok(Json(Peeked { serial: app.sequence.peek(&module, &prefix).await? }).into_response())
+    Ok(Json(Peeked { serial: caller.on(&module)?.peek(&module, &prefix).await? }).into_response())
 }
 
 /// Read a serial back
@@ -86,9 +87,9 @@ pub(crate) async fn peek(app: Arc<App>, request: Request) -> Result<Response, Pr
     get, path = "/v1/parse", params(ParseQuery),
     responses((status = 200, description = "What the serial holds", body = schemas::Parsed)),
 )]
-pub(crate) async fn parse(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn parse(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let ParseQuery { module, serial } = input::query(&request)?;
-    Ok(Json(app.sequence.parse_defined(&module, &serial).await?).into_response())
+    Ok(Json(caller.on(&module)?.parse_defined(&module, &serial).await?).into_response())
 }
 
 /// List counters and worker leases
@@ -96,8 +97,15 @@ pub(crate) async fn parse(app: Arc<App>, request: Request) -> Result<Response, P
     get, path = "/v1/status", params(PageQuery),
     responses((status = 200, description = "One page", body = schemas::Status)),
 )]
-pub(crate) async fn status(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let mut page = app.sequence.status(&PageQuery::of(&request)?).await?;
+pub(crate) async fn status(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    let (query, sequence, mut page) = (PageQuery::of(&request)?, &caller.sequence, Status::default());
+    if caller.scope.is_all() {
+        page = sequence.status(&query).await?;
+    } else {
+        let read = |query| async move { sequence.status(&query).await.map(|page| (page.counters, page.next)) };
+        (page.counters, page.next) =
+            caller.scope.page(query, read, |it| (&it.name, format!("{}:{}", it.kind, it.period))).await?;
+    }
     page.counters.sort_by(|a, b| (&a.name, a.kind, &a.period).cmp(&(&b.name, b.kind, &b.period)));
     Ok(Json(page).into_response())
 }

@@ -11,8 +11,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::app::App;
+use crate::caller::Caller;
 use crate::problem::Problem;
-use crate::scope::Scope;
 use crate::trouble;
 
 #[derive(Serialize, ToSchema)]
@@ -28,7 +28,7 @@ const OK: Health = Health { status: "ok" };
     get, path = "/healthz", security(()),
     responses((status = 200, description = "It is, whatever the state of the store", body = Health)),
 )]
-pub(crate) async fn healthz(_: Arc<App>, _: Request) -> Result<Response, Problem> {
+pub(crate) async fn healthz(_: Arc<App>, _: Arc<Caller>, _: Request) -> Result<Response, Problem> {
     Ok(Json(OK).into_response())
 }
 
@@ -37,7 +37,7 @@ pub(crate) async fn healthz(_: Arc<App>, _: Request) -> Result<Response, Problem
     get, path = "/readyz", security(()),
     responses((status = 200, description = "A number could be drawn now", body = Health)),
 )]
-pub(crate) async fn readyz(app: Arc<App>, _: Request) -> Result<Response, Problem> {
+pub(crate) async fn readyz(app: Arc<App>, _: Arc<Caller>, _: Request) -> Result<Response, Problem> {
     app.health().await.map_err(|error| Problem { status: StatusCode::SERVICE_UNAVAILABLE, ..error.into() })?;
     Ok(Json(OK).into_response())
 }
@@ -47,9 +47,9 @@ pub(crate) async fn readyz(app: Arc<App>, _: Request) -> Result<Response, Proble
     get, path = "/metrics",
     responses((status = 200, description = "Prometheus text", body = String, content_type = "text/plain")),
 )]
-pub(crate) async fn metrics(app: Arc<App>, request: Request) -> Result<Response, Problem> {
+pub(crate) async fn metrics(app: Arc<App>, caller: Arc<Caller>, _: Request) -> Result<Response, Problem> {
     let mut text = app.telemetry.prometheus_text(app.calls_in_flight());
-    if Scope::of(&request).is_all() {
+    if caller.scope.is_all() {
         text += &trouble::gauges(&app).await;
     }
     text.extend(app.more_metrics.as_ref().map(|render| render()));

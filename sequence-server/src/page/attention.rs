@@ -7,10 +7,10 @@ use sequence_core::{Date, Timestamp};
 
 use super::query::module_link;
 use super::text::{grouped, quoted, with_code};
+use crate::app::Surveyed;
 use crate::limits::MOST_TROUBLES;
 use crate::problem::Problem;
 use crate::scope::Scope;
-use crate::trouble::Surveyed;
 
 #[derive(Default)]
 pub(super) struct Attention {
@@ -119,7 +119,7 @@ pub(super) fn blocked(standing: &Standing) -> Markup {
     let what = html! { (title(standing)) " gives no numbers: the store has lost data. It had reached at least " (grouped(counter.last)) "." };
     let advice = html! {
         "Look up the highest number in your own data. Then run this, with that number if it is higher: "
-        code { (command) " " (quoted(&counter.name)) " " (counter.last.max(0)) }
+        code.command { (command) " " (quoted(&counter.name)) " " (counter.last.max(0)) }
     };
     item("danger", "Blocked", what, advice)
 }

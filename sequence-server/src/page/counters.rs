@@ -7,14 +7,14 @@ use sequence_core::__private::{Listing, Names, Standing};
 use sequence_core::report::LeaseStatus;
 
 use super::health::cause;
-use super::query::{PageQuery, link, module_link, names};
+use super::query::{PageQuery, link, module_link};
 use super::text::{grouped, visible, with_code};
 use crate::app::App;
 use crate::scope::Scope;
 
 pub(super) async fn section(app: &App, query: &PageQuery, scope: &Scope) -> Markup {
     let prefix = query.prefix.trim();
-    let listing = match names(scope, prefix) {
+    let listing = match scope.names(prefix) {
         Some(names) => app.sequence.listing(Names { from: query.from.clone(), ..names }).await,
         None => Ok(Listing::default()),
     };

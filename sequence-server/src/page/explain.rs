@@ -6,7 +6,7 @@ use sequence_core::{ErrorKind, Parsed, Result, Sequence};
 
 use super::health::cause;
 use super::module::entries;
-use super::query::{PageQuery, module_link, names};
+use super::query::{PageQuery, module_link};
 use super::text::{visible, with_code};
 use crate::app::App;
 use crate::limits::MOST_NAMES;
@@ -43,10 +43,14 @@ pub(super) async fn section(app: &App, query: &PageQuery, scope: &Scope) -> Mark
 }
 
 async fn answer(sequence: &Sequence, serial: &str, module: Option<&str>, scope: &Scope) -> Result<Markup> {
-    let found = match sequence.explain(serial, module).await {
+    let found = match module {
+        Some(_) => sequence.explain(serial, module).await,
+        None => sequence.explain_among(serial, scope.all_names()).await,
+    };
+    let found = match found {
         Ok(mut best) => {
             let also = std::mem::take(&mut best.also);
-            Vec::from_iter([best].into_iter().chain(also).filter(|found| scope.holds(&found.module)))
+            Vec::from_iter([best].into_iter().chain(also))
         }
         Err(error) if module.is_none() && error.kind() == ErrorKind::InvalidInput => Vec::new(),
         Err(error) => return Err(error),
@@ -65,11 +69,7 @@ async fn answer(sequence: &Sequence, serial: &str, module: Option<&str>, scope: 
 }
 
 async fn nearest_miss(sequence: &Sequence, serial: &str, scope: &Scope) -> Result<Markup> {
-    let nearest = match names(scope, "") {
-        Some(names) => sequence.nearest_module(serial, names).await?,
-        None => None,
-    };
-    let Some(module) = nearest else {
+    let Some(module) = sequence.nearest_module(serial, scope.all_names()).await? else {
         // A Snowflake id has no module, and still tells when and where it was made.
         return Ok(match sequence.parse(ANY_MODULE, serial) {
             Ok(parsed) => {

@@ -8,8 +8,8 @@ use sequence_core::report::{Finding, Severity};
 
 use super::redact;
 use super::text::with_code;
+use crate::app::Surveyed;
 use crate::problem::Problem;
-use crate::trouble::Surveyed;
 
 /// The error says why there are no findings.
 type Examined = Result<(Timestamp, Vec<Finding>), String>;

@@ -9,7 +9,12 @@ use crate::limits::HEALTH_PATIENCE;
 use crate::problem::Problem;
 
 /// Words in an error's message, and what the page says for it. The message itself may name a server, and is not shown.
-const CAUSES: [(&str, &str); 5] = [
+const CAUSES: [(&str, &str); 7] = [
+    ("is fenced", "the store is fenced, so it gives no number"),
+    (
+        "no record to compare",
+        "`sequence.on_restore` is set, but the store is not prepared for it. Run `sequence doctor` for the steps",
+    ),
     (
         "this store is empty",
         "the pinned store is empty: it has lost all its data, or the settings name the wrong server, database or \

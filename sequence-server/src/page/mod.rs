@@ -27,13 +27,13 @@ pub(crate) use self::frame::{is_wanted, refusal};
 use self::query::PageQuery;
 use crate::api::input;
 use crate::app::App;
+use crate::caller::Caller;
 use crate::limits::HEALTH_PATIENCE;
 use crate::problem::Problem;
-use crate::scope::Scope;
 use crate::trouble;
 
-pub(crate) async fn show(app: Arc<App>, request: Request) -> Result<Response, Problem> {
-    let (app, query, scope): (_, PageQuery, _) = (&*app, input::query(&request)?, Scope::of(&request));
+pub(crate) async fn show(app: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    let (app, query, scope): (_, PageQuery, _) = (&*app, input::query(&request)?, caller.scope.clone());
     if [&*query.name, query.module.trim()].iter().any(|name| !name.is_empty() && !scope.holds(name)) {
         return Err(Problem::new(StatusCode::FORBIDDEN, "Forbidden", "that module is outside your token's scope"));
     }
@@ -45,14 +45,14 @@ pub(crate) async fn show(app: Arc<App>, request: Request) -> Result<Response, Pr
             () => module::sections(app, &query).await,
         }
     };
-    let (health, fenced, surveyed, examined, body, explain) = tokio::join!(
-        health::check(app),
-        tokio::time::timeout(HEALTH_PATIENCE, trouble::is_fenced(app)),
-        trouble::survey(app),
-        async { if scope.is_all() { Some(app.findings().await) } else { None } },
-        body,
-        explain::section(app, &query, &scope),
-    );
+    let store = async {
+        let fenced = tokio::time::timeout(HEALTH_PATIENCE, trouble::is_fenced(app));
+        let parts = tokio::join!(health::check(app), fenced, body);
+        // These checks come last, since SQLite answers nothing else while it checks its file.
+        (parts, if scope.is_all() { Some(app.findings().await) } else { None })
+    };
+    let (((health, fenced, body), examined), surveyed, explain) =
+        tokio::join!(store, trouble::survey(app), explain::section(app, &query, &scope));
     let surveyed = surveyed.map_err(|error| health::cause(app, error));
     let examined = examined.map(|it| findings::with_survey(it.map_err(|error| health::cause(app, error)), &surveyed));
     let attention = attention::Attention::of(matches!(fenced, Ok(Ok(true))), &surveyed, &scope);

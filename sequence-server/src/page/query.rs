@@ -1,11 +1,9 @@
 //! The page's state, which is all in its query string. Links are relative, so the page works under any path.
 
 use maud::{Markup, html};
-use sequence_core::__private::Names;
 use serde::Deserialize;
 
 use super::text::visible;
-use crate::scope::Scope;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -25,13 +23,6 @@ pub(super) struct PageQuery {
     pub(super) module: String,
     /// Whether the script asks, which needs only the parts that it keeps up to date.
     pub(super) live: bool,
-}
-
-/// The names that start with `prefix` and that the caller may see; `None` if there can be none.
-pub(super) fn names(scope: &Scope, prefix: &str) -> Option<Names> {
-    let is_whole = !scope.is_all() && !scope.0.ends_with('/');
-    let narrower = if scope.0.starts_with(prefix) { &scope.0 } else { prefix };
-    scope.holds(narrower).then(|| Names { prefix: narrower.to_owned(), is_whole, ..Names::default() })
 }
 
 pub(super) fn link(parameters: &[(&str, &str)], section: &str) -> String {

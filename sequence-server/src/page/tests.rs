@@ -6,6 +6,7 @@ use sequence_core::testing::MemoryStore;
 use sequence_core::{Context, Reset, Rules, Sequence};
 
 use super::*;
+use crate::scope::Scope;
 
 async fn app() -> Arc<App> {
     let sequence = Sequence::from_store(MemoryStore::new(), &Context::new()).await.unwrap();
@@ -17,8 +18,9 @@ async fn app() -> Arc<App> {
 }
 
 async fn page(app: &Arc<App>, scope: &str, query: &str) -> Result<String, Problem> {
-    let request = Request::get(format!("/?{query}")).extension(Scope(scope.into())).body(Body::empty()).unwrap();
-    let body = show(app.clone(), request).await?.into_body().collect().await.unwrap();
+    let request = Request::get(format!("/?{query}")).body(Body::empty()).unwrap();
+    let caller = Caller { sequence: app.sequence.clone(), scope: Scope(scope.into()), ends: i64::MAX, holder: None };
+    let body = show(app.clone(), Arc::new(caller), request).await?.into_body().collect().await.unwrap();
     Ok(String::from_utf8(body.to_bytes().into()).unwrap())
 }
 

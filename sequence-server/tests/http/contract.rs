@@ -91,7 +91,8 @@ fn snowflakes_answers_fit_their_schemas() {
     assert_eq!(checked(&site.http, "/v1/status", None, 200)["leases"][0]["live"], true);
     assert_eq!(checked(&site.http, "/v1/peek?module=A&prefix=", None, 400)["kind"], "Unsupported");
 
-    let page = site.http.get("/").text;
+    let page =
+        sequence_tests::wait_for("the checks", || Some(site.http.get("/").text).filter(|it| it.contains("Checked at")));
     assert!(page.contains(">live<") && page.contains("the file is sound") && !page.contains("leases.db"), "{page}");
 }
 

@@ -9,3 +9,4 @@ mod on_call;
 mod page;
 mod stores;
 mod support;
+mod tokens;

@@ -147,10 +147,13 @@ fn on_redis_pages_repeat_no_row_and_numbers_set_aside_are_marked() {
     for name in tenants.iter().map(String::as_str).chain(["ahead"]) {
         draw(&site.http, name).json();
     }
+    // Redis loses a block, and keeps the record of where it ends.
+    let lost: Vec<String> = redis.query(&["KEYS", "*:serial:t001:*"]);
+    redis.run(&["HDEL", &lost[0], "epoch"]);
     let browser = Browser::start();
     browser.open(&site.http.url());
-    assert!(browser.texts("td.number")[0].starts_with("at most"));
-    assert_eq!(browser.texts("td.number")[1], "1");
+    let marked = browser.texts("td.number").into_iter().map(|last| last.starts_with("at most"));
+    assert_eq!(Vec::from_iter(marked.take(3)), [true, false, true]);
 
     browser.open(&format!("{}/?prefix=t", site.http.url()));
     let mut names = browser.texts(".name");

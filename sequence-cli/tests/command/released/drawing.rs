@@ -214,3 +214,16 @@ fn the_releases_draw_beside_on_restore_and_refuse_a_store_that_was_fenced() {
         assert!(by_the_releases().iter().all(|ran| ran.stdout.is_empty() && ran.stderr.contains("record format 2")));
     }
 }
+
+#[test]
+#[ignore = "scripts/check-released runs it"]
+fn the_releases_pass_over_stored_tokens() {
+    for (store, _server) in [(sqlite().0, None), Some(redis()).map(|(on, redis)| (on, Some(redis))).unwrap()] {
+        let home = Home::new();
+        home.out(&format!("{store} token add web --allow draw"));
+        for (commit, line) in [(FIRST, "next k"), (FIRST, "status"), (SECOND, "status"), (SECOND, "export")] {
+            let ran = Ran::of(&mut home.command_of(&released(commit), &format!("{store} {line}")));
+            assert!(ran.code == Some(0) && !ran.stdout.contains("token"), "{commit}: {ran:?}");
+        }
+    }
+}

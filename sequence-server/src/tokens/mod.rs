@@ -1,0 +1,18 @@
+//! Tokens that the store keeps.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`grant`] | What a token may do, and that it gives no more than it has |
+//! | [`text`] | What its holder sends |
+//! | [`stored`] | Its record: adding, listing and revoking |
+//! | [`known`] | What a server remembers of it, so that a call need not ask the store |
+
+mod grant;
+mod known;
+mod stored;
+mod text;
+
+pub use self::grant::{Grant, Right};
+pub(crate) use self::known::Known;
+pub use self::stored::Holder;
+pub(crate) use self::text::TokenText;
