@@ -10,7 +10,9 @@ pub enum Database {
     Sqlite(TempDir),
 }
 
-pub const DATABASES: [(&str, fn() -> Database); 3] = [
+type Start = fn() -> Database;
+
+pub const DATABASES: [(&str, Start); 3] = [
     ("Postgres", || Database::Postgres(Postgres::start())),
     ("MySQL", || Database::Mysql(Mysql::start())),
     ("SQLite", || Database::Sqlite(tempfile::tempdir().unwrap())),

@@ -7,23 +7,19 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::net::IpAddr;
-use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::header::{AUTHORIZATION, HOST};
+use axum::http::header::HOST;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Version};
+use axum::http::{HeaderValue, Version};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use sequence_core::{Error, ErrorKind, Result};
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 
-use crate::app::App;
-use crate::caller::Caller;
 use crate::limits::{LONGEST_TOKEN, SHORTEST_GOOD_TOKEN};
 use crate::problem::Problem;
-use crate::tokens::{Right, TokenText};
 
 /// The secret that callers send as `Authorization: Bearer`, or as the password of Basic. It prints as `***`.
 #[derive(Clone)]
@@ -69,33 +65,7 @@ pub(crate) struct Access {
     pub(crate) is_listening: bool,
 }
 
-impl App {
-    /// The caller of a route that needs `right`, or with `None` any token.
-    pub(crate) async fn admit(&self, headers: &HeaderMap, right: Option<Right>) -> Result<Arc<Caller>, Problem> {
-        let given = headers.get(AUTHORIZATION).map(|header| token_in(header).unwrap_or_default());
-        let caller = if given.as_ref().is_some_and(|given| self.access.is_own_token(given)) {
-            Some(self.plain.clone())
-        } else if let Some(token) = given.as_deref().and_then(TokenText::parse) {
-            match self.known.caller(token, &self.sequence).await {
-                (caller, None) => caller,
-                // It may have been revoked since. But the page and the metrics are needed most while the store is down.
-                (Some(caller), Some(_)) if matches!(right, Some(Right::Read | Right::Metrics)) => Some(caller),
-                (_, Some(error)) => return Err(error.into()),
-            }
-        } else {
-            (!self.access.needs_token()).then(|| self.plain.clone())
-        };
-        let Some(caller) = caller else {
-            let fault =
-                if given.is_some() { "the token is wrong, revoked or expired" } else { "this server needs a token" };
-            let detail = format!("{fault}; send one as `Authorization: Bearer`, or as the password of Basic");
-            return Err(Problem::new(StatusCode::UNAUTHORIZED, "Unauthorized", detail));
-        };
-        right.map_or(Ok(()), |right| caller.check_right(right)).map(|()| caller)
-    }
-}
-
-fn token_in(authorization: &HeaderValue) -> Option<Cow<'_, [u8]>> {
+pub(crate) fn token_in(authorization: &HeaderValue) -> Option<Cow<'_, [u8]>> {
     let (scheme, rest) = authorization.to_str().ok()?.split_once(' ')?;
     if scheme.eq_ignore_ascii_case("basic") {
         let user_and_password = STANDARD.decode(rest.trim_start()).ok()?;
@@ -109,7 +79,7 @@ impl Access {
         self.tokens.is_some() || self.requires_token
     }
 
-    fn is_own_token(&self, given: &[u8]) -> bool {
+    pub(crate) fn is_own_token(&self, given: &[u8]) -> bool {
         let is_among = |tokens: &[Token]| tokens.iter().any(|token| bool::from(given.ct_eq(&token.0)));
         self.tokens.as_ref().is_some_and(|tokens| is_among(&tokens.borrow()))
     }
@@ -127,7 +97,7 @@ impl Access {
         }
         let detail = "with no token, this server answers only to localhost and loopback addresses in Host; \
                       call it by one of those, or give it a token";
-        Err(Problem::new(StatusCode::FORBIDDEN, "Forbidden", detail))
+        Err(Problem::forbidden(detail))
     }
 
     fn is_own(&self, authority: &[u8]) -> bool {

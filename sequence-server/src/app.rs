@@ -2,19 +2,19 @@
 
 use std::sync::{Arc, Once};
 
-use axum::http::StatusCode;
+use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderMap, StatusCode};
 use sequence_core::__private::Survey;
 use sequence_core::report::{Finding, Severity};
 use sequence_core::{Result, Sequence, Timestamp};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::access::Access;
-use crate::caller::Caller;
+use crate::access::{Access, token_in};
 use crate::latest::Latest;
 use crate::limits::{CALLS_IN_FLIGHT, FINDINGS_PACE, HEALTH_PACE, SURVEY_PACE};
 use crate::problem::Problem;
 use crate::telemetry::Telemetry;
-use crate::tokens::Known;
+use crate::tokens::{Caller, Known, Right, TokenText};
 
 /// A survey, and when it began.
 pub(crate) type Surveyed = (Timestamp, Arc<Survey>);
@@ -53,6 +53,30 @@ impl App {
             health: Latest::new(HEALTH_PACE),
             findings: Latest::new(FINDINGS_PACE),
         }
+    }
+
+    /// The caller of a route that needs `right`, or with `None` any token.
+    pub(crate) async fn admit(&self, headers: &HeaderMap, right: Option<Right>) -> Result<Arc<Caller>, Problem> {
+        let given = headers.get(AUTHORIZATION).map(|header| token_in(header).unwrap_or_default());
+        let caller = if given.as_ref().is_some_and(|given| self.access.is_own_token(given)) {
+            Some(self.plain.clone())
+        } else if let Some(token) = given.as_deref().and_then(TokenText::parse) {
+            match self.known.caller(token, &self.sequence).await {
+                (caller, None) => caller,
+                // It may have been revoked since. But the page and the metrics are needed most while the store is down.
+                (Some(caller), Some(_)) if matches!(right, Some(Right::Read | Right::Metrics)) => Some(caller),
+                (_, Some(error)) => return Err(error.into()),
+            }
+        } else {
+            (!self.access.needs_token()).then(|| self.plain.clone())
+        };
+        let Some(caller) = caller else {
+            let fault =
+                if given.is_some() { "the token is wrong, revoked or expired" } else { "this server needs a token" };
+            let detail = format!("{fault}; send one as `Authorization: Bearer`, or as the password of Basic");
+            return Err(Problem::new(StatusCode::UNAUTHORIZED, "Unauthorized", detail));
+        };
+        right.map_or(Ok(()), |right| caller.check_right(right)).map(|()| caller)
     }
 
     /// A place among the calls in flight. Nobody queues for one.

@@ -30,7 +30,6 @@
 mod access;
 mod api;
 mod app;
-mod caller;
 mod latest;
 mod limits;
 mod net;

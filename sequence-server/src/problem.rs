@@ -43,6 +43,10 @@ impl Problem {
         Self { status, kind: kind.into(), detail: detail.into(), withheld: None }
     }
 
+    pub(crate) fn forbidden(detail: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "Forbidden", detail)
+    }
+
     pub(crate) fn bad_input(detail: impl Into<Cow<'static, str>>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "InvalidInput", detail)
     }

@@ -12,10 +12,9 @@ use axum::routing::{MethodFilter, on};
 
 use crate::api::{draw, journal, modules, openapi, read, tokens, watch};
 use crate::app::App;
-use crate::caller::Caller;
 use crate::page;
 use crate::problem::Problem;
-use crate::tokens::Right;
+use crate::tokens::{Caller, Right};
 
 /// They keep an answer to a `GET` out of caches, and out of other sites' scripts and images.
 const PRIVATE: [(&str, &str); 3] = [

@@ -6,7 +6,6 @@ use sequence_core::__private::Names;
 use sequence_core::Result;
 use sequence_core::report::Query;
 
-use crate::caller::forbidden;
 use crate::limits::COUNT;
 use crate::problem::Problem;
 
@@ -44,7 +43,7 @@ impl Scope {
         read: impl Fn(Query) -> Read,
         place: impl Fn(&T) -> (&str, String),
     ) -> Result<(Vec<T>, Option<String>), Problem> {
-        let outside = || forbidden(format!("that prefix is outside your token's scope, {:?}", self.0));
+        let outside = || Problem::forbidden(format!("that prefix is outside your token's scope, {:?}", self.0));
         let (names, limit, after) = (self.names(&query.prefix).ok_or_else(outside)?, query.limit, query.cursor.take());
         (query.prefix, query.limit) = (names.prefix.clone(), COUNT);
         let (mut page, mut has_more) = (BTreeMap::new(), false);

@@ -47,7 +47,7 @@ pub fn run(bench: &Bench, report: &mut Report) {
     let rates = bench.in_turns([&|| bench.rate(CONNECTIONS, &ours), &|| bench.rate(CONNECTIONS, &peer)]);
     report.compare(NAME, "bare axum handler", rates, Target::Rate(0.8));
     let rates = bench.in_turns([&|| bench.rate(CONNECTIONS, &stored), &|| bench.rate(CONNECTIONS, &ours)]);
-    report.compare(&format!("{NAME}, stored token"), "the server's own token", rates, Target::Rate(0.95));
+    report.compare("HTTP with a stored token, 64 connections", "the server's own token", rates, Target::Rate(0.95));
 
     let mut seconds = [Vec::new(), Vec::new()];
     for _ in 0..bench.rounds {

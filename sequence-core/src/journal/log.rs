@@ -176,6 +176,7 @@ impl Journal {
 
 impl Line {
     /// Refuses a line that no journal can have written.
+    #[allow(clippy::missing_errors_doc)]
     pub fn check(&self) -> Result<()> {
         [&self.name, &self.actor].into_iter().try_for_each(|text| check_text("name or actor", text))?;
         self.request_id.as_deref().map_or(Ok(()), check_request_id)?;

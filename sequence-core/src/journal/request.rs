@@ -43,6 +43,7 @@ impl fmt::Display for Reused {
 
 impl std::error::Error for Reused {}
 
+#[allow(clippy::missing_errors_doc)]
 impl Request {
     /// One serial of today. `at` is the time, in Unix milliseconds.
     pub fn new(name: &str, prefix: &str, id: &str, at: i64) -> Result<Self> {

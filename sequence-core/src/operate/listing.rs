@@ -83,7 +83,7 @@ impl Operator {
         Ok(Listing {
             counters: entries.iter().map(|entry| self.standing(entry, &modules[entry.key.name()])).collect(),
             leases: others.leases,
-            previous: by_name.into_keys().rev().take(tuning::NAMES_ON_A_PAGE).last(),
+            previous: by_name.into_keys().rev().take(tuning::NAMES_ON_A_PAGE).next_back(),
             next: later.next().map(|(name, _)| name),
             is_partial,
         })

@@ -137,7 +137,9 @@ async fn a_retired_name_leaves_one_record_and_never_draws_again() {
     let world = World::new();
     let (running, admin) = (world.open().await, world.open().await);
     define(&running, "format=A{seq} reset=never prefetch=true").await.unwrap();
-    (next(&running).await, running.next_value("m").await.unwrap(), running.next_value("m2").await.unwrap());
+    next(&running).await;
+    running.next_value("m").await.unwrap();
+    running.next_value("m2").await.unwrap();
     assert_fails(admin.retire("typo", false).await, ErrorKind::InvalidInput, "nothing named");
     for (dry_run, counters) in [(true, 2), (false, 2), (false, 0)] {
         assert_eq!(in_time(&world, admin.retire("m", dry_run)).await.unwrap().counters, counters);

@@ -12,9 +12,9 @@ use utoipa::ToSchema;
 
 use super::input;
 use crate::app::App;
-use crate::caller::Caller;
 use crate::limits::{COUNT, COUNT_WITH_ID};
 use crate::problem::{Problem, ProblemDocument};
+use crate::tokens::Caller;
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 

@@ -17,8 +17,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::read::PageQuery;
 use super::{input, schemas};
 use crate::app::App;
-use crate::caller::Caller;
 use crate::problem::Problem;
+use crate::tokens::Caller;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

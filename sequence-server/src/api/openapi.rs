@@ -12,8 +12,8 @@ use utoipa::{Modify, OpenApi};
 
 use super::{draw, journal, modules, read, tokens, watch};
 use crate::app::App;
-use crate::caller::Caller;
 use crate::problem::{self, Problem, ProblemDocument};
+use crate::tokens::Caller;
 
 #[derive(OpenApi)]
 #[openapi(

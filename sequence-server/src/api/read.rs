@@ -11,9 +11,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{input, schemas};
 use crate::app::App;
-use crate::caller::Caller;
 use crate::limits::COUNT;
 use crate::problem::Problem;
+use crate::tokens::Caller;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]

@@ -12,9 +12,8 @@ use utoipa::ToSchema;
 
 use super::input;
 use crate::app::App;
-use crate::caller::{Caller, forbidden};
 use crate::problem::{Problem, ProblemDocument};
-use crate::tokens::{Grant, Holder, Right};
+use crate::tokens::{Caller, Grant, Holder, Right};
 
 #[derive(Serialize, ToSchema)]
 struct NewToken {
@@ -42,7 +41,7 @@ struct Tokens {
 pub(crate) async fn add(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let (holder, wanted) = (holder(&caller)?, input::json(request).await?);
     if let Some(lack) = holder.grant().lacks(&wanted) {
-        return Err(forbidden(lack));
+        return Err(Problem::forbidden(lack));
     }
     let (token, Grant { name, allow, modules, expires }) = holder.add(wanted).await?;
     let (allow, expires) = (Vec::from_iter(allow), expires.map(|last| last.to_string()));
@@ -77,5 +76,5 @@ pub(crate) async fn revoke(app: Arc<App>, caller: Arc<Caller>, request: Request)
 }
 
 fn holder(caller: &Caller) -> Result<&Holder, Problem> {
-    caller.holder.as_ref().ok_or_else(|| forbidden("this needs a stored token".into()))
+    caller.holder.as_ref().ok_or_else(|| Problem::forbidden("this needs a stored token"))
 }

@@ -11,8 +11,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::app::App;
-use crate::caller::Caller;
 use crate::problem::Problem;
+use crate::tokens::Caller;
 use crate::trouble;
 
 #[derive(Serialize, ToSchema)]

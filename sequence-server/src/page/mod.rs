@@ -19,7 +19,6 @@ mod text;
 use std::sync::Arc;
 
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::response::Response;
 use maud::html;
 
@@ -27,15 +26,15 @@ pub(crate) use self::frame::{is_wanted, refusal};
 use self::query::PageQuery;
 use crate::api::input;
 use crate::app::App;
-use crate::caller::Caller;
 use crate::limits::HEALTH_PATIENCE;
 use crate::problem::Problem;
+use crate::tokens::Caller;
 use crate::trouble;
 
 pub(crate) async fn show(app: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
     let (app, query, scope): (_, PageQuery, _) = (&*app, input::query(&request)?, caller.scope.clone());
     if [&*query.name, query.module.trim()].iter().any(|name| !name.is_empty() && !scope.holds(name)) {
-        return Err(Problem::new(StatusCode::FORBIDDEN, "Forbidden", "that module is outside your token's scope"));
+        return Err(Problem::forbidden("that module is outside your token's scope"));
     }
     let is_first_screen = query.name.is_empty();
     let body = async {

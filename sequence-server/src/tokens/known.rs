@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use sequence_core::{Error, ErrorKind, Result, Sequence};
 use tokio::sync::RwLock;
 
+use super::caller::Caller;
 use super::stored::{Holder, seal_key};
 use super::text::TokenText;
-use crate::caller::Caller;
 use crate::limits::{MOST_TOKENS, TOKEN_HOLDS_MILLIS, TOKEN_PAUSE_MILLIS};
 use crate::lock;
 

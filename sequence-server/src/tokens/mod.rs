@@ -6,12 +6,15 @@
 //! | [`text`] | What its holder sends |
 //! | [`stored`] | Its record: adding, listing and revoking |
 //! | [`known`] | What a server remembers of it, so that a call need not ask the store |
+//! | [`caller`] | Who has made a call, with a token or without |
 
+mod caller;
 mod grant;
 mod known;
 mod stored;
 mod text;
 
+pub(crate) use self::caller::Caller;
 pub use self::grant::{Grant, Right};
 pub(crate) use self::known::Known;
 pub use self::stored::Holder;

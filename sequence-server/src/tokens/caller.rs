@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::http::StatusCode;
 use sequence_core::Sequence;
 
+use super::grant::Right;
+use super::stored::Holder;
 use crate::problem::Problem;
 use crate::scope::Scope;
-use crate::tokens::{Holder, Right};
 
 pub(crate) struct Caller {
     /// It signs the journal's entries with the caller's name.
@@ -28,11 +28,11 @@ impl Caller {
     pub(crate) fn check_right(&self, right: Right) -> Result<(), Problem> {
         match &self.holder {
             Some(holder) if holder.grant().allow.contains(&right) => Ok(()),
-            Some(_) => Err(forbidden(format!("your token lacks the right `{right}`; use one that has it"))),
+            Some(_) => Err(Problem::forbidden(format!("your token lacks the right `{right}`; use one that has it"))),
             None if matches!(right, Right::Draw | Right::Read | Right::Metrics) => Ok(()),
-            None => {
-                Err(forbidden(format!("this needs a stored token; make one with `sequence token add --allow {right}`")))
-            }
+            None => Err(Problem::forbidden(format!(
+                "this needs a stored token; make one with `sequence token add --allow {right}`"
+            ))),
         }
     }
 
@@ -41,10 +41,6 @@ impl Caller {
         if self.scope.holds(name) {
             return Ok(&self.sequence);
         }
-        Err(forbidden(format!("that name is outside your token's scope, {:?}", self.scope.0)))
+        Err(Problem::forbidden(format!("that name is outside your token's scope, {:?}", self.scope.0)))
     }
-}
-
-pub(crate) fn forbidden(detail: String) -> Problem {
-    Problem::new(StatusCode::FORBIDDEN, "Forbidden", detail)
 }
