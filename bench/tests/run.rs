@@ -24,8 +24,8 @@ fn chosen_rows_reach_the_tables_and_the_chart() {
         "| HTTP",
         "| Burst",
     ];
-    assert_eq!(starts.map(rows), [1, 1, 1, 3, 1, 0, 2, 2], "{tables}");
-    assert_eq!(std::fs::read_to_string(chart).unwrap().matches("</g>").count(), 4);
+    assert_eq!(starts.map(rows), [1, 1, 1, 3, 1, 0, 3, 2], "{tables}");
+    assert_eq!(std::fs::read_to_string(chart).unwrap().matches("</g>").count(), 5);
 }
 
 #[test]

@@ -68,3 +68,7 @@ struct Gapless;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/http.md")]
 struct Http;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide-orders.md")]
+struct GuideToOrders;

@@ -69,6 +69,8 @@ provide_languages() {
     local missing=()
     export PATH=$PATH:$conda_prefix/bin
     has javac || missing+=(default-jdk-headless)
+    has curl || missing+=(curl)
+    has jq || missing+=(jq)
     python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
     ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }

@@ -325,7 +325,7 @@ pub(crate) struct Fence {
 
 #[derive(Clone, clap::Args)]
 pub(crate) struct Resume {
-    /// More than any counter has drawn since the backup; 0 if nothing was lost
+    /// More than any counter can have gone up since the backup; 0 if nothing was lost
     #[arg(long, value_name = "N", required_unless_present = "dry_run", default_value_t = 0, hide_default_value = true)]
     #[arg(value_parser = value_parser!(i64).range(0..), allow_negative_numbers = true)]
     pub(crate) margin: i64,

@@ -80,8 +80,17 @@ pub(crate) fn read_file(path: &Path) -> Result<Vec<Token>, Failure> {
         return Err(Failure::Usage("--token-file: the file is longer than 64 KiB; use `token add` for so many".into()));
     }
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let lines = text.trim_end().split(['\r', '\n']).filter(|line| !line.trim().is_empty() || text.trim().is_empty());
-    Ok(lines.map(Token::new).collect::<Result<_, _>>().map_err(|error| error.context("--token-file"))?)
+    let mut lines = Vec::from_iter((1..).zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim)));
+    lines.retain(|(_, line)| !line.is_empty());
+    // A file's only line is its token, whatever it starts with.
+    if lines.len() > 1 {
+        lines.retain(|(_, line)| !line.starts_with('#'));
+    }
+    if lines.is_empty() {
+        return Err(Failure::Usage("--token-file: the file is empty; make a token with `openssl rand -hex 32`".into()));
+    }
+    let read = |(number, line)| Token::new(line).map_err(|error| error.context(format!("--token-file, line {number}")));
+    Ok(lines.into_iter().map(read).collect::<Result<_, _>>()?)
 }
 
 /// The file's tokens, which start as `tokens` and are read again on each SIGHUP.

@@ -36,7 +36,7 @@ impl Token {
         let fault = match token.len() {
             0 => "is empty",
             length if length > LONGEST_TOKEN => "is longer than 1,024 bytes",
-            _ if !token.iter().all(u8::is_ascii_graphic) => "has a space, a second line or a character outside ASCII",
+            _ if !token.iter().all(u8::is_ascii_graphic) => "has a space, a line break or a character outside ASCII",
             length => {
                 if length < SHORTEST_GOOD_TOKEN {
                     tracing::warn!("the token is short enough to guess; make one with `openssl rand -hex 32`");

@@ -14,7 +14,7 @@ use crate::latest::Latest;
 use crate::limits::{CALLS_IN_FLIGHT, FINDINGS_PACE, HEALTH_PACE, SURVEY_PACE};
 use crate::problem::Problem;
 use crate::telemetry::Telemetry;
-use crate::tokens::{Caller, Known, Right, TokenText};
+use crate::tokens::{Caller, Known, Outage, Right, TokenText};
 
 /// A survey, and when it began.
 pub(crate) type Surveyed = (Timestamp, Arc<Survey>);
@@ -60,12 +60,12 @@ impl App {
         let given = headers.get(AUTHORIZATION).map(|header| token_in(header).unwrap_or_default());
         let caller = if given.as_ref().is_some_and(|given| self.access.is_own_token(given)) {
             Some(self.plain.clone())
-        } else if let Some(token) = given.as_deref().and_then(TokenText::parse) {
-            match self.known.caller(token, &self.sequence).await {
-                (caller, None) => caller,
-                // It may have been revoked since. But the page and the metrics are needed most while the store is down.
-                (Some(caller), Some(_)) if matches!(right, Some(Right::Read | Right::Metrics)) => Some(caller),
-                (_, Some(error)) => return Err(error.into()),
+        } else if let Some(given) = given.as_deref().filter(|given| TokenText::is_meant(given)) {
+            match self.known.caller(given, &self.sequence).await {
+                Ok(caller) => caller,
+                // It may have been revoked since. But the metrics hold no name, and are needed most while the store is down.
+                Err(Outage { before: Some(caller), .. }) if right == Some(Right::Metrics) => Some(caller),
+                Err(Outage { error, .. }) => return Err(error.into()),
             }
         } else {
             (!self.access.needs_token()).then(|| self.plain.clone())

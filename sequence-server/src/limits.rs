@@ -32,6 +32,8 @@ pub(crate) const SHORTEST_GOOD_TOKEN: usize = 16;
 pub(crate) const TOKEN_HOLDS_MILLIS: i64 = 4000;
 /// Between two readings for tokens that are made up, or while the store is down.
 pub(crate) const TOKEN_PAUSE_MILLIS: i64 = 1000;
+/// A token keeps `metrics` through an outage if it worked this recently. Prometheus calls every minute.
+pub(crate) const TOKEN_GRACE_MILLIS: i64 = 90_000;
 /// The stored tokens that a server remembers. At under 1 kB each, it then starts afresh.
 pub(crate) const MOST_TOKENS: usize = 100_000;
 /// Generations of tokens, and the bytes of each one's own name. Their whole name must fit the journal's `actor`.

@@ -47,6 +47,14 @@ impl Problem {
         Self::new(StatusCode::FORBIDDEN, "Forbidden", detail)
     }
 
+    /// For a caller who must not learn the name of another module.
+    pub(crate) fn without_suggestion(self) -> Self {
+        match self.detail.split_once("did you mean ").zip(self.detail.rsplit_once("? If not, ")) {
+            Some(((before, _), (_, after))) => Self { detail: [before, after].concat().into(), ..self },
+            None => self,
+        }
+    }
+
     pub(crate) fn bad_input(detail: impl Into<Cow<'static, str>>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, "InvalidInput", detail)
     }
@@ -80,8 +88,8 @@ impl From<Error> for Problem {
             ),
             ErrorKind::Config | ErrorKind::Disabled => (
                 StatusCode::CONFLICT,
-                "the server's settings don't allow this: the module may be gapless and need a request id, or the store may have another \
-                 rule for it or refuse the login; an operator must correct them",
+                "if the module is gapless, send a request id. Otherwise an operator must correct the server's settings, such \
+                 as the module's reset or the login to the store",
             ),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "the store gave an answer that is not valid; tell an operator"),
         };

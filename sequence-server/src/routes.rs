@@ -82,7 +82,8 @@ where
             };
             let takes_place = matches!(needs, Needs::The(right) if right != Right::Metrics);
             let _place = takes_place.then(|| app.take_place()).transpose()?;
-            handler(app.clone(), caller, request).await
+            let tell = if caller.scope.is_all() { |problem| problem } else { Problem::without_suggestion };
+            handler(app.clone(), caller, request).await.map_err(tell)
         };
         let mut response = answer.await.inspect_err(|problem| app.telemetry.log(problem)).unwrap_or_else(refuse);
         if is_read {

@@ -158,7 +158,7 @@ impl Worker {
     fn no_room(&self) -> Error {
         error!(
             Unavailable,
-            "no millisecond had room for an id within sequence.timeout: the clock stands still, or callers want \
+            "no id could be made within sequence.timeout: the clock stands still, or callers want \
              more than {} ids a millisecond; try again, or widen sequence.snowflake.sequence_bits",
             1u32 << self.config.layout.sequence_bits
         )

@@ -34,7 +34,7 @@ impl Order {
             (Some(_), None) => day_first.map(Ok),
             (None, Some(_)) => month_first.map(Ok),
             (None, None) => Some(Err(format!(
-                "{cell:?} may be {either} or {}, and no other line settles the order; write the dates as YYYY-MM-DD",
+                "{cell:?} may be {either} or {}, and no other line shows whether the day or the month comes first; write the dates as YYYY-MM-DD",
                 month_first?
             ))),
             (Some(day), Some(month)) => Some(Err(format!(

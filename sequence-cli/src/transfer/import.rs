@@ -55,13 +55,15 @@ struct Exports {
     begun: Vec<Exported>,
     ended: usize,
     has_rows: bool,
+    /// Whether it is an export's header, and nothing else.
+    is_bare_header: bool,
 }
 
 impl Importer {
     async fn run(&self, report: &mut Report) -> Result<(), Failure> {
         let exports = self.read(Pass::Check, report).await?;
         report.check_all_lines_are_good()?;
-        if exports.begun.len() != exports.ended || (exports.has_rows && exports.ended == 0) {
+        if exports.begun.len() != exports.ended || (exports.has_rows && exports.ended == 0) || exports.is_bare_header {
             return Err(Failure::Usage(
                 "the export is not whole: it lacks its line of kind `export` or `end`; nothing was imported; export again"
                     .to_owned(),
@@ -86,7 +88,8 @@ impl Importer {
     async fn read(&self, pass: Pass, report: &mut Report) -> Result<Exports, Failure> {
         let doing = if pass == Pass::Write { "importing line " } else { "checking line " };
         let mut progress = Progress::of_steps(doing, self.source.spool.lines);
-        let (mut table, mut exports) = (Table::open(&self.source)?, Exports::default());
+        let mut table = Table::open(&self.source)?;
+        let mut exports = Exports { is_bare_header: table.is_exported(), ..Exports::default() };
         let unread = Unread::under(&table.unread)?;
         loop {
             // Each line's number, and its row or its fault, so that they are reported in order.
@@ -94,6 +97,7 @@ impl Importer {
             while wave.len() + entries.len() < WAVE
                 && let Some(number) = table.advance()?
             {
+                exports.is_bare_header = false;
                 match line::read(&table) {
                     Ok(Line::Row(mut row)) => {
                         self.rules.add_to(&mut row)?;

@@ -97,7 +97,7 @@ fn dates_are_read_in_any_order_that_their_column_settles() {
         }
     }
     assert_reads("name,date,last\na,03/03/2025,1\n", "", &["a 2025 1"]);
-    assert_refuses("name,date,last", &["a,04/03/2026,1", "b,05.03.2026,1"], "no other line settles the order");
+    assert_refuses("name,date,last", &["a,04/03/2026,1", "b,05.03.2026,1"], "the day or the month comes first");
     assert_refuses("name,date,last", &["a,14/03/2026,1", "b,03/14/2026,1"], "line 2 has the day first, and line 3");
     let no_dates = ["a,14/03/26,1", "a,14-Mar-26,1", "a,31/02/2026,1", "a,14.03.2026 23:30,1", "a,46095,1"];
     assert_refuses("name,date,last", &no_dates, "YYYY-MM-DD");

@@ -6,6 +6,8 @@ mod defining;
 mod drawing;
 mod failures;
 mod foreign;
+#[cfg(all(unix, feature = "serve"))]
+mod guides;
 mod importing;
 mod journal;
 mod mistakes;

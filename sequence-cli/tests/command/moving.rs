@@ -110,6 +110,7 @@ fn an_export_that_is_newer_cut_short_or_changed_is_refused() {
     for (text, cause) in [
         (SAMPLE.replace("export,sequence,,1,", "export,sequence,,3,"), "version 3"),
         (without("end,"), "not whole"),
+        (SAMPLE.lines().take(1).collect(), "not whole"),
         (without("export,"), "not whole"),
         (SAMPLE.replace("9007199254740993", "9007199254740990"), "changed since it was exported"),
         (SAMPLE.replace("value,007,", "value,7,"), "changed since it was exported"),

@@ -48,3 +48,14 @@ fn each_store_prunes() {
     std::thread::scope(|scope| stores.map(|store| scope.spawn(|| prune(store))).len());
     assert_eq!(redis.query::<Vec<String>>(&["KEYS", "*2025-03-01"]), [""; 0]);
 }
+
+#[test]
+fn a_change_of_rule_stays_above_what_was_imported_into_a_pruned_period() {
+    let (home, store) = (Home::new(), "+sqlite.path=a.db +modules.m.format={date:%Y%m%d}-{seq}");
+    home.out(&format!("{store} generate m"));
+    home.out(&format!("{store} prune --before {}", today("%F")));
+    home.write("old.csv", "name,period,last\nm,2025-03-01,500\n");
+    home.out(&format!("{store} import old.csv"));
+    home.out(&format!("{store} +modules.m.reset=never raise m 0 --change-rule"));
+    assert!(home.out(&format!("{store} +modules.m.reset=never generate m")).ends_with("-501"));
+}

@@ -32,7 +32,7 @@ fn each_store_keeps_tokens_and_no_export_has_them() {
         home.assert_fails(&format!("{store} token revoke web"), 1, "token list");
     };
     let on_mysql = format!("+mysql.url={}", mysql.url());
-    let stores = ["", "+impl=snowflake", &on_postgres, &on_mysql, &on_redis, &with_a_ledger];
+    let stores = ["+impl=sqlite", "+impl=snowflake", &on_postgres, &on_mysql, &on_redis, &with_a_ledger];
     std::thread::scope(|scope| stores.map(|store| scope.spawn(|| check(store))).len());
     Home::new().assert_fails("token add web --allow write", 2, "`metrics`");
 }
@@ -41,9 +41,12 @@ fn each_store_keeps_tokens_and_no_export_has_them() {
 #[test]
 fn the_token_file_is_read_again_on_sighup() {
     let (home, [old, new]) = (Home::new(), ["old", "new"].map(|word| word.repeat(8)));
-    home.write("tokens", &format!("{old}\r\n\r\nanother-token-of-the-file\r\n"));
+    home.write("tokens", &format!("{old}\r\n\r\nanother-token-of-the-file\r\n#\n"));
     let server = Serving::start(&home, "serve --token-file tokens");
-    assert_eq!([&old, "another-token-of-the-file", &new].map(|it| status_of_a_draw(&server, it)), [200, 200, 401]);
+    assert_eq!(
+        [&old, "another-token-of-the-file", &new, "#"].map(|it| status_of_a_draw(&server, it)),
+        [200, 200, 401, 401]
+    );
     home.write("next", &new);
     std::fs::rename(home.path("next"), home.path("tokens")).unwrap();
     server.signal(Signal::HUP);

@@ -247,6 +247,7 @@ pub(super) fn lacks_marks() -> Error {
     error!(
         DataLost,
         "sequence.on_restore is refuse, and the store has no record to compare itself with; if the setting or the \
-         store is new, run `sequence init`; if the store has been restored or emptied, run `fence` and then `resume`"
+         store is new, run `sequence init`; if it has been restored, run `fence` and then `resume`; if it has been \
+         emptied, do the same with a margin above the highest number ever issued"
     )
 }

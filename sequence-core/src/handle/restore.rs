@@ -38,8 +38,9 @@ impl Sequence {
         self.0.context.background()?.run(self.operator()?.fence()).await
     }
 
-    /// Puts every counter `margin` higher, also those that the backup lacks, and lifts the fence. Choose a margin above
-    /// what any counter has drawn since the backup. A gapless counter is blocked until it is [raised](Self::raise).
+    /// Puts every counter `margin` higher, also those that the backup lacks, and lifts the fence. First repeat each
+    /// `define` and `raise` that the backup lacks. Choose a margin above what any counter can have gone up since the backup,
+    /// skipped and prefetched numbers included. A gapless counter is blocked until it is [raised](Self::raise).
     /// A margin of 0 says that nothing was lost, and changes no counter.
     ///
     /// It waits until the fence is 5 seconds old. A `dry_run` answers the same, and changes nothing.

@@ -149,14 +149,18 @@ impl Operator {
         };
         let before = self.before(&key).await?;
         let has_ended = span.as_ref().is_some_and(|span| span.end <= self.engine.clock.now_millis());
+        let limits = self.engine.limits();
+        let margin = limits.margin(span.as_ref(), recorded.map(|it| it.notes).unwrap_or_default());
         let last = match before.state {
+            // The backup lacks what was drawn after it.
+            _ if limits.fenced.is_some() => None,
             // More may have been drawn than a blocked counter knows of.
             CounterRecord::Lost { .. } => None,
             _ if before.last.is_none() && recorded.is_some_and(RuleRecord::is_retired) => None,
-            _ if before.last.is_none() && self.engine.limits().check_not_pruned(&key).is_err() => None,
+            _ if before.last.is_none() && limits.check_not_pruned(&key).is_err() => None,
             // Redis alone drops past periods.
             _ if before.last.is_none() && has_ended && !self.engine.store().is_durable() => None,
-            _ => before.last.or(Some(-1)),
+            _ => before.last.or(Some(if margin > 0 { floor.saturating_add(margin) } else { -1 })),
         };
         Ok(Account { key, given: Given { floor, last, start, step }, span })
     }

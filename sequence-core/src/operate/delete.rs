@@ -130,6 +130,11 @@ impl Operator {
         Ok(Deleted { counters, entries: 0 })
     }
 
+    pub(super) async fn note_pruned(&self, module: &str, pruned: Option<(Date, i64)>) -> Result<()> {
+        let notes = Notes { pruned, ..Notes::default() };
+        rule::update(self.engine.store(), module, |it| it.notes.pruned = it.notes.joined(notes).pruned).await
+    }
+
     /// For a prune, each module's highest number is noted first, as the floor for a change of rule.
     async fn delete(&self, prefix: &str, goes: impl Fn(&Key) -> bool, pruned_before: Option<Date>) -> Result<u64> {
         let store = self.engine.store();
@@ -142,10 +147,7 @@ impl Operator {
                     let most = highest.entry(key.name()).or_insert(-1);
                     *most = CounterRecord::read(Some(record)).highest_in_use().max(*most);
                 }
-                let note = |(name, most)| {
-                    let notes = Notes { pruned: pruned_before.map(|day| (day, most)), ..Notes::default() };
-                    rule::update(store, name, move |it| it.notes.pruned = it.notes.joined(notes).pruned)
-                };
+                let note = |(name, most)| self.note_pruned(name, pruned_before.map(|day| (day, most)));
                 self.step(try_join_all(highest.into_iter().map(note))).await?;
                 self.step(store.delete(&Vec::from_iter(entries.iter().map(|entry| entry.key.clone())))).await?;
                 deleted += entries.len() as u64;

@@ -22,6 +22,9 @@ const DAY: i64 = 86_400_000;
 /// A period begins this much sooner in the first zone.
 const AHEAD_OF_UTC: i64 = 14 * 3_600_000;
 
+const TAKEN_BACK: &str = "a restore takes back definitions, request ids and revoked tokens too: while the store is fenced, \
+    repeat each `define`, `raise`, `import`, and `token revoke` made since the backup; a retried request of that time gets a new number";
+
 /// What [`resume`](crate::Sequence::resume) did, or would do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -78,6 +81,7 @@ impl Operator {
         if let Err(error) = self.enter(Line::blank(Event::Fence), String::new()).await {
             tracing::warn!("the store is fenced, but the journal has no entry of that: {}", error.kind());
         }
+        tracing::warn!("{TAKEN_BACK}");
         Ok(())
     }
 
@@ -90,6 +94,7 @@ impl Operator {
         }
         let limits = self.step(self.engine.opener().identity.read(store)).await?.limits;
         if is_dry {
+            tracing::warn!("{TAKEN_BACK}");
             return self.lift_all(Run { limits, margin, now: clock.now_millis(), is_dry }).await;
         }
         let fence = limits.fenced.ok_or_else(|| {
@@ -103,10 +108,7 @@ impl Operator {
             resumed.map_err(|error| error.context("the store stays fenced until you run the same `resume` again"))?;
         self.step(Identity::resume(store, clock, fence, margin, marks.as_ref())).await?;
         self.hear_of_own_change().await;
-        tracing::warn!(
-            "a restore takes back definitions, request ids and revoked tokens too: repeat each `define`, `retire` and \
-             `token revoke` made since the backup, and expect a retried request of that time to get a new number"
-        );
+        tracing::warn!("{TAKEN_BACK}");
         Ok(resumed)
     }
 

@@ -23,7 +23,7 @@ use crate::engine::{Follows, Order, start_of};
 use crate::error::error;
 use crate::format::{Calendar, DAYS, Extent, Period, Reach, Spec, Versions};
 use crate::input::{check_name, check_number};
-use crate::store::{CounterRecord, Key, Kind, Record, RuleRecord, definition, rule};
+use crate::store::{CounterRecord, Key, Kind, Limits, Record, RuleRecord, definition, rule};
 use crate::{Error, ErrorKind, Raised, Reset, Result, Target};
 
 /// One line of an import.
@@ -142,8 +142,12 @@ impl Operator {
             async move {
                 only_refusals(match step {
                     Err(refusal) => Err(refusal.clone()),
-                    // That period never draws again, so it needs no record.
+                    // That period never draws again, so it needs no record. A change of rule must stay above it.
                     Ok(Step::Lift(Lift { key, number, .. })) if limits.check_not_pruned(key).is_err() => {
+                        if pass == Pass::Write && key.kind() == Kind::Serial {
+                            let pruned = limits.pruned.map(|day| (day, *number));
+                            this.step(Box::pin(this.note_pruned(key.name(), pruned))).await?;
+                        }
                         Ok(Raised::unchanged(key, *number))
                     }
                     Ok(Step::Merge(key, record)) if pass == Pass::Check => Ok(Raised {
@@ -156,7 +160,7 @@ impl Operator {
                         _ if pass == Pass::Check && margin == 0 && this.caution(lift, None).is_none() => {
                             Ok(Raised::unchanged(&lift.key, lift.number))
                         }
-                        _ => Box::pin(this.run_lift(lift, held, pass)).await,
+                        _ => Box::pin(this.run_lift(lift, held, limits, pass)).await,
                     },
                 })
             }
@@ -374,8 +378,9 @@ impl Operator {
         spec.time_shown_at(self.engine.clock.now_millis())
     }
 
-    async fn run_lift(&self, lift: &Lift, held: &Held, pass: Pass) -> Result<Raised> {
+    async fn run_lift(&self, lift: &Lift, held: &Held, limits: Limits, pass: Pass) -> Result<Raised> {
         let before = self.step(self.before(&lift.key)).await?;
+        let lift = &self.step(self.above_margin(lift, before, limits)).await?;
         let now = self.engine.clock.now_millis();
         if let Some(printed) = lift.printed_elsewhere.filter(|_| pass == Pass::Write && before.last < Some(lift.number))
         {

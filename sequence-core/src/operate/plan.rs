@@ -11,7 +11,7 @@ use super::{Change, Operator};
 use crate::engine::{Follows, Order, today};
 use crate::error::error;
 use crate::format::{Cut, DAYS, History, Overlap, Period, Reach, Spec, Version, Versions};
-use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Notes, Pages, RuleRecord, rule};
+use crate::store::{CounterRecord, Draw, Identity, Key, Kind, Notes, Pages, RuleRecord};
 use crate::{Error, Reset, Result, Rules, Target, deadline, tuning};
 
 const MAX_VERSIONS: u32 = 50;
@@ -142,19 +142,15 @@ impl Operator {
 
     /// How far a counter may have got whose record has been pruned, or was missed by a backup. -1 for neither.
     async fn last_without_a_record(&self, key: &Key) -> Result<i64> {
-        let (store, name, limits) = (self.engine.store(), key.name(), self.engine.limits());
+        let limits = self.engine.limits();
         if !limits.are_set() {
             return Ok(-1);
         }
-        let recorded = rule::read(store, name).await?;
-        let notes = recorded.as_ref().map(|recorded| recorded.notes).unwrap_or_default();
-        let versions = recorded.map(|it| it.versions(name, &self.engine.specs)).transpose()?.flatten();
-        let spec = versions.as_ref().map_or_else(|| self.engine.spec_for_reading(name), Versions::newest);
-        let period = Period::parse(key.period()).unwrap_or(Period::FOREVER);
-        Ok(match limits.margin(spec.span(period).as_ref(), notes) {
-            _ if limits.check_not_pruned(key).is_err() => notes.highest_pruned(),
+        let missed = self.missed(key, limits).await?;
+        Ok(match missed.margin {
+            _ if limits.check_not_pruned(key).is_err() => missed.highest_pruned,
             0 => -1,
-            margin => spec.floor(period).saturating_add(margin),
+            margin => missed.floor.saturating_add(margin),
         })
     }
 

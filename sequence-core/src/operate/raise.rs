@@ -15,7 +15,7 @@ use crate::error::error;
 use crate::format::{Extent, Period, Reach, Spec, Versions, wall_time};
 use crate::journal::{Event, Line};
 use crate::store::gaps::{self, Cause};
-use crate::store::{CounterRecord, Draw, Key, Kind, Record, rule, spelling};
+use crate::store::{CounterRecord, Draw, Key, Kind, Limits, Record, rule, spelling};
 use crate::{Raised, Result, Target, deadline};
 
 /// A counter before a raise.
@@ -26,6 +26,14 @@ pub(super) struct Before {
     pub(super) last: Option<i64>,
     /// Whether `Gapless` drew its last number. Under an earlier release, nothing else shows that.
     pub(super) is_gapless: bool,
+}
+
+pub(super) struct Missed {
+    pub(super) floor: i64,
+    /// How far above its floor it starts, since a backup may have missed it.
+    pub(super) margin: i64,
+    is_gapless: bool,
+    pub(super) highest_pruned: i64,
 }
 
 /// What this process holds of the counters that are being raised.
@@ -52,7 +60,8 @@ impl Operator {
         if changes_rule {
             let now = wall_time(&spec.zone, self.engine.clock.now_millis())?;
             identity.check_no_import()?;
-            let lacks_periods = identity.lacks_periods || !store.is_durable();
+            let was_restored = identity.limits.margin(None, found.as_ref().map(|it| it.notes).unwrap_or_default()) > 0;
+            let lacks_periods = identity.lacks_periods || !store.is_durable() || was_restored;
             enter(format!("to {number}, under the rule `{}`", spec.rule)).await?;
             RuleChange { store, timeout, module: name, to: spec, now, issued: number, lacks_periods }.run().await?;
             until = deadline::after(timeout);
@@ -90,6 +99,7 @@ impl Operator {
             let floor = aim.floor_under(recorded.as_ref())?;
             let lift = Lift::new(aim.id.key(), number.max(floor), extent).under(spec, recorded.as_ref());
             let mut before = self.before(&lift.key).await?;
+            let lift = self.above_margin(&lift, before, identity.limits).await?;
             if before.last.is_none() && target.date.is_none() {
                 // It may have counted where `get` does not look, as in Java's keys.
                 before.last = self.last_by_peeking(&lift.key).await.filter(|last| *last >= 0);
@@ -141,6 +151,33 @@ impl Operator {
             record => record.map(|_| state.highest_in_use()),
         };
         Ok(Before { state, last, is_gapless })
+    }
+
+    /// A counter that a backup may have missed has no record, and yet stands at the margin. No raise may lower it.
+    pub(super) async fn above_margin(&self, lift: &Lift, before: Before, limits: Limits) -> Result<Lift> {
+        if before.last.is_some() || lift.is_gapless || !limits.are_set() {
+            return Ok(lift.clone());
+        }
+        let missed = self.missed(&lift.key, limits).await?;
+        let at_least = missed.floor.max(lift.extent.first - 1).saturating_add(missed.margin);
+        let number = if missed.margin == 0 || missed.is_gapless { lift.number } else { lift.number.max(at_least) };
+        Ok(Lift { number, margin: lift.margin + (number - lift.number), ..lift.clone() })
+    }
+
+    /// What is known of a counter that has no record.
+    pub(super) async fn missed(&self, key: &Key, limits: Limits) -> Result<Missed> {
+        let (name, period) = (key.name(), Period::parse(key.period()).unwrap_or(Period::FOREVER));
+        let recorded = rule::read(self.engine.store(), name).await?;
+        let (notes, was_gapless) = recorded.as_ref().map(|it| (it.notes, it.gapless)).unwrap_or_default();
+        let versions = recorded.map(|it| it.versions(name, &self.engine.specs)).transpose()?.flatten();
+        let spec = versions.as_ref().map_or_else(|| self.engine.spec_for_reading(name), Versions::newest);
+        let is_serial = key.kind() == Kind::Serial;
+        Ok(Missed {
+            floor: if is_serial { spec.floor(period) } else { spec.extent(false).first - 1 },
+            margin: limits.margin(spec.span(period).as_ref(), notes),
+            is_gapless: is_serial && (spec.gapless || was_gapless),
+            highest_pruned: notes.highest_pruned(),
+        })
     }
 
     async fn last_by_peeking(&self, key: &Key) -> Option<i64> {

@@ -93,10 +93,7 @@ impl Operator {
             ))
             .await?;
         }
-        let Some(Exported { time, has_every_period, limits }) = file.exported else { return Ok(file) };
-        if !file.is_dry_run && limits.are_set() {
-            self.step(Identity::change_limits(store, &self.engine.clock, |ours| ours.join(&limits))).await?;
-        }
+        let Some(Exported { time, has_every_period, .. }) = file.exported else { return Ok(file) };
         if !file.is_dry_run {
             self.step(Identity::count_from_now(store, &self.engine.clock, !has_every_period)).await?;
         }
@@ -141,6 +138,10 @@ impl Operator {
         }
         if !file.is_dry_run {
             self.step(self.engine.opener().identity.check_unchanged(store)).await?;
+            // Only now, since the file's counters have had its margins already.
+            if let Some(Exported { limits, .. }) = file.exported.filter(|it| it.limits.are_set()) {
+                self.step(Identity::change_limits(store, &self.engine.clock, |ours| ours.join(&limits))).await?;
+            }
             let identity = self.step(Identity::end_import(store, Some(file.fingerprint))).await?;
             aftermath.another_is_unfinished = identity.is_some_and(|identity| identity.importing.is_some());
         }

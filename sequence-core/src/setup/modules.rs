@@ -61,9 +61,7 @@ impl Configured {
         if self.allows_unknown() || self.contains(name) {
             return Ok(());
         }
-        // A stranger must not learn another's name.
-        let nearest = self.nearest(name).filter(|_| !self.distrusts_others.load(SeqCst));
-        let hint = nearest.map(|known| format!("did you mean {known:?}? If not, ")).unwrap_or_default();
+        let hint = self.nearest(name).map(|known| format!("did you mean {known:?}? If not, ")).unwrap_or_default();
         Err(error!(
             InvalidInput,
             "{name:?} is not configured, and sequence.unknown_modules is refuse; {hint}give it a section under \

@@ -17,7 +17,7 @@ const MOST_RESUMES: usize = 4;
 /// A period counts as begun a little early, since a process's clock may have been ahead.
 const CLOCKS_APART: i64 = 60_000;
 
-pub(crate) const TO_END_A_FENCE: &str = "run `sequence resume --margin N`, where N is more than any counter has drawn \
+pub(crate) const TO_END_A_FENCE: &str = "run `sequence resume --margin N`, where N is more than any counter can have gone up \
     since the backup; if nothing was lost, as after a clean failover, OPTIMIZE TABLE or pg_upgrade, `resume --margin 0` ends it";
 
 /// Times are in Unix milliseconds.

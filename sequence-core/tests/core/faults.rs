@@ -162,6 +162,6 @@ async fn records_of_a_newer_release_are_refused() {
     assert_fails(world.open().await.next_value("K").await, ErrorKind::Config, "upgrade");
 
     let newer = MemoryStore::new();
-    newer.compare_and_swap(&Key::new(Kind::Meta, "store", ""), None, &Record::new(1, 0, 2, "")).await.unwrap();
+    newer.compare_and_swap(&Key::new(Kind::Meta, "store", ""), None, &Record::new(1, 0, 3, "")).await.unwrap();
     assert_fails(Sequence::from_store(newer, &world.context()).await, ErrorKind::Config, "upgrade");
 }

@@ -1,5 +1,6 @@
 //! `fence`, `resume`, `retire` and `prune`, beside processes that go on running.
 
+use sequence_core::journal::State;
 use sequence_core::store::Kind;
 use sequence_core::{Change, ErrorKind, Reset, Result, Rules, Sequence, Target};
 
@@ -186,4 +187,36 @@ async fn a_pruned_period_never_draws_again_under_any_rule() {
             serial => assert_eq!(serial.unwrap(), "20261225-71"),
         }
     }
+}
+
+#[tokio::test]
+async fn no_raise_lowers_a_counter_that_the_backup_missed() {
+    let world = World::new();
+    number(&world.open().await, "known", "2026-12-25").await;
+    fence_and_resume(&world, 100).await;
+    let sequence = world.open().await;
+    for (number, state) in [(100, State::Unrecorded), (101, State::NotYet)] {
+        assert_eq!(sequence.explain(&format!("P_20261225{number:08}"), Some("raised")).await.unwrap().state, state);
+    }
+    assert_eq!(sequence.raise(Target::serial("raised"), 1).await.unwrap(), 100);
+    sequence.raise_many(vec![(Target::serial("imported"), 1), (Target::value("value"), 1)]).await.unwrap();
+    assert_eq!(
+        [number(&sequence, "imported", "2026-12-25").await, sequence.next_value("value").await.unwrap()],
+        [101, 100]
+    );
+
+    let monthly = world.open_with(Rules::new().reset(Reset::Monthly)).await;
+    assert_fails(monthly.raise(Target::serial("known").changing_rule(), 0).await, ErrorKind::InvalidInput, "highest");
+    assert_eq!(monthly.raise(Target::serial("missed").changing_rule(), 0).await.unwrap(), 100);
+}
+
+#[tokio::test]
+async fn a_definition_that_is_repeated_under_the_fence_gets_the_margin() {
+    let world = World::new();
+    let sequence = world.open().await;
+    sequence.fence().await.unwrap();
+    sequence.define("late", change("format=T-{seq} reset=never").continue_after(416)).await.unwrap();
+    assert_eq!(sequence.explain("T-417", Some("late")).await.unwrap().state, State::Unrecorded);
+    in_time(&world, sequence.resume(100, false)).await.unwrap();
+    assert_eq!(sequence.generate("late", "").await.unwrap(), "T-517");
 }

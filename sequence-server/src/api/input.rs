@@ -18,9 +18,7 @@ pub(super) async fn json<T: DeserializeOwned>(request: Request) -> Result<T, Pro
         let detail = "the body must be JSON; send it with `Content-Type: application/json`";
         return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "UnsupportedMediaType", detail));
     }
-    if request.uri().query().is_some_and(|query| !query.is_empty()) {
-        return Err(Problem::bad_input("this route takes no query parameters; put them in the JSON body"));
-    }
+    no_query(&request)?;
     let body = body(request).await?;
     let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
     // Serde would also take an array, as the fields in order.
@@ -50,6 +48,15 @@ async fn body(request: Request) -> Result<Bytes, Problem> {
         Err(_) => {
             let detail = format!("the body did not arrive within {TRANSFER:?}; send it again");
             Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "TooSlow", detail))
+        }
+    }
+}
+
+pub(super) fn no_query(request: &Request) -> Result<(), Problem> {
+    match request.uri().query() {
+        None | Some("") => Ok(()),
+        Some(_) => {
+            Err(Problem::bad_input("this route takes no query parameters; a POST has its fields in the JSON body"))
         }
     }
 }

@@ -54,7 +54,8 @@ pub(crate) async fn add(_: Arc<App>, caller: Arc<Caller>, request: Request) -> R
     get, path = "/v1/tokens", operation_id = "listTokens",
     responses((status = 200, description = "Those that work", body = Tokens)),
 )]
-pub(crate) async fn list(_: Arc<App>, caller: Arc<Caller>, _: Request) -> Result<Response, Problem> {
+pub(crate) async fn list(_: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    input::no_query(&request)?;
     Ok(Json(Tokens { tokens: holder(&caller)?.list().await? }).into_response())
 }
 
@@ -68,9 +69,10 @@ pub(crate) async fn list(_: Arc<App>, caller: Arc<Caller>, _: Request) -> Result
     ),
 )]
 pub(crate) async fn revoke(app: Arc<App>, caller: Arc<Caller>, request: Request) -> Result<Response, Problem> {
+    input::no_query(&request)?;
     let name = input::name(&mut request.into_parts().0).await?;
-    let none =
-        || Problem::new(StatusCode::NOT_FOUND, "NotFound", format!("you have made no token {name:?} that works"));
+    // The name is left out, in case the token itself was given.
+    let none = || Problem::new(StatusCode::NOT_FOUND, "NotFound", "no token of that name works below yours");
     app.known.forget(&holder(&caller)?.revoke(&name).await?.ok_or_else(none)?);
     Ok(StatusCode::NO_CONTENT.into_response())
 }

@@ -101,7 +101,10 @@ fn item(level: &str, badge: &str, what: Markup, advice: Markup) -> Markup {
 }
 
 fn fence() -> Markup {
-    let advice = with_code("Run `sequence resume --margin N --dry-run`, and then the same without `--dry-run`.");
+    let advice = with_code(
+        "Run `sequence resume --margin N --dry-run`, and then the same without `--dry-run`. N must be more than any \
+         counter can have gone up since the backup, or numbers will repeat. If nothing was lost, N is 0.",
+    );
     item("danger", "Fenced", html! { "The store has been fenced, as after a restore." }, advice)
 }
 

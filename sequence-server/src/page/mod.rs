@@ -53,7 +53,12 @@ pub(crate) async fn show(app: Arc<App>, caller: Arc<Caller>, request: Request) -
     let (((health, fenced, body), examined), surveyed, explain) =
         tokio::join!(store, trouble::survey(app), explain::section(app, &query, &scope));
     let surveyed = surveyed.map_err(|error| health::cause(app, error));
-    let examined = examined.map(|it| findings::with_survey(it.map_err(|error| health::cause(app, error)), &surveyed));
+    let mut examined =
+        examined.map(|it| findings::with_survey(it.map_err(|error| health::cause(app, error)), &surveyed));
+    if let (Some(Ok((_, findings))), Ok(Ok(false))) = (&mut examined, &fenced) {
+        // They may be a minute old.
+        findings.retain(|finding| finding.check != "fence");
+    }
     let attention = attention::Attention::of(matches!(fenced, Ok(Ok(true))), &surveyed, &scope);
 
     let title = match () {

@@ -85,9 +85,13 @@ impl Grant {
 
     /// `wanted`, as a token that this one makes at `now`.
     pub(super) fn child(&self, wanted: Grant, now: i64) -> Result<Grant> {
-        let is_text = |text: &str, most| (1..=most).contains(&text.len()) && !text.contains(char::is_control);
+        let is_text = |text: &str, most| {
+            (1..=most).contains(&text.len()) && text == text.trim() && !text.contains(char::is_control)
+        };
         let fault = if !is_text(&wanted.name, LONGEST_TOKEN_NAME) || wanted.name.contains(BELOW) {
-            format!("a token's name has 1 to {LONGEST_TOKEN_NAME} bytes, and no colon or control character")
+            format!(
+                "a token's name has 1 to {LONGEST_TOKEN_NAME} bytes, no space at its ends, and no colon or control character"
+            )
         } else if wanted.allow.is_empty() {
             "the token has no right; allow one of draw, read, define, grant and metrics".into()
         } else if wanted.modules.as_ref().is_some_and(|it| !is_text(it, LONGEST_SCOPE) || it.contains(['*', ','])) {

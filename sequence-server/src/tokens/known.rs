@@ -6,17 +6,17 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use sequence_core::{Error, ErrorKind, Result, Sequence};
-use tokio::sync::RwLock;
+use sequence_core::{ErrorKind, Result, Sequence};
 
 use super::caller::Caller;
+use super::recent::{Found, Outage, Recent};
 use super::stored::{Holder, seal_key};
 use super::text::TokenText;
 use crate::limits::{MOST_TOKENS, TOKEN_HOLDS_MILLIS, TOKEN_PAUSE_MILLIS};
 use crate::lock;
 
 pub(crate) struct Known {
-    /// The handle on the store that keeps the tokens.
+    /// The handle on the store that keeps the tokens. On Snowflake, it is not the one that draws.
     pub(crate) store: Sequence,
     seal_key: Recent<String>,
     by_hash: Mutex<HashMap<[u8; 32], Arc<Met>>>,
@@ -32,16 +32,15 @@ impl Known {
         Self { store, seal_key: Recent::new(), by_hash: Mutex::default() }
     }
 
-    /// Whose token it is, if it works. With an error, the store could not be asked, and that is who it was last time.
-    pub(crate) async fn caller(&self, token: TokenText, sequence: &Sequence) -> (Option<Arc<Caller>>, Option<Error>) {
-        let (hash, now) = (token.hash(), self.store.now_millis());
-        let met = lock(&self.by_hash).get(&hash).cloned();
+    /// Whose token it is; `None` if it does not work. `sequence` is the handle that the caller draws from.
+    pub(crate) async fn caller(&self, token: &[u8], sequence: &Sequence) -> Found<Arc<Caller>> {
+        let Some(token) = TokenText::parse(token) else { return Ok(None) };
+        let (met, now) = (lock(&self.by_hash).get(&token.hash()).cloned(), self.store.now_millis());
         let met = match met {
             Some(met) => met,
-            None => match Box::pin(self.meet(&token, now)).await {
-                Ok(Some(met)) => met,
-                Ok(None) => return (None, None),
-                Err(error) => return (None, Some(error)),
+            None => match Box::pin(self.meet(&token, now)).await.map_err(|error| Outage { error, before: None })? {
+                Some(met) => met,
+                None => return Ok(None),
             },
         };
         let look_up = || {
@@ -52,8 +51,10 @@ impl Known {
                 Ok(Some(Arc::new(Caller { sequence, scope, ends: holder.grant().ends(), holder: Some(holder) })))
             }
         };
-        let (caller, error) = met.caller.get(&self.store, now - TOKEN_HOLDS_MILLIS, look_up).await;
-        (caller.filter(|caller| now < caller.ends), error)
+        match met.caller.get(&self.store, now - TOKEN_HOLDS_MILLIS, look_up).await {
+            Ok(Some(caller)) | Err(Outage { before: Some(caller), .. }) if now >= caller.ends => Ok(None),
+            found => found,
+        }
     }
 
     /// Has the tokens at and below `path` looked up again.
@@ -66,10 +67,11 @@ impl Known {
             let store = self.store.clone();
             async move { seal_key(&store).await }
         };
-        let (key, error) = self.seal_key.get(&self.store, now - TOKEN_PAUSE_MILLIS, read).await;
-        if !key.is_some_and(|key| token.is_sealed_with(&key)) {
+        match self.seal_key.get(&self.store, now - TOKEN_PAUSE_MILLIS, read).await {
+            Ok(Some(key)) if token.is_sealed_with(&key) => {}
             // A backend that is no store has no tokens.
-            return error.filter(|error| error.kind() != ErrorKind::Unsupported).map_or(Ok(None), Err);
+            Err(Outage { error, .. }) if error.kind() != ErrorKind::Unsupported => return Err(error),
+            _ => return Ok(None),
         }
         let mut by_hash = lock(&self.by_hash);
         if by_hash.len() >= MOST_TOKENS {
@@ -77,53 +79,5 @@ impl Known {
         }
         let new = || Arc::new(Met { path: token.path().to_vec(), caller: Recent::new() });
         Ok(Some(by_hash.entry(token.hash()).or_insert_with(new).clone()))
-    }
-}
-
-/// What the store last said of something. Callers share one reading.
-struct Recent<T>(Arc<RwLock<Reading<T>>>);
-
-struct Reading<T> {
-    /// When it began; or for one that failed, when it did.
-    at: i64,
-    /// From the last reading that did not fail.
-    found: Option<T>,
-    error: Option<Error>,
-}
-
-impl<T: Clone + Send + Sync + 'static> Recent<T> {
-    fn new() -> Self {
-        Self(Arc::new(RwLock::new(Reading { at: i64::MIN, found: None, error: None })))
-    }
-
-    /// A reading that began after `oldest`, or that has just failed.
-    async fn get<Read>(&self, clock: &Sequence, oldest: i64, read: impl FnOnce() -> Read) -> (Option<T>, Option<Error>)
-    where
-        Read: Future<Output = Result<Option<T>>> + Send + 'static,
-    {
-        let answer = |reading: &Reading<T>| (reading.found.clone(), reading.error.clone());
-        let if_recent = |reading: &Reading<T>| {
-            let now = clock.now_millis();
-            let oldest = if reading.error.is_some() { now - TOKEN_PAUSE_MILLIS } else { oldest };
-            (oldest < reading.at && reading.at <= now).then(|| answer(reading))
-        };
-        if let Some(answer) = if_recent(&*self.0.read().await) {
-            return answer;
-        }
-        let mut reading = self.0.clone().write_owned().await;
-        if let Some(answer) = if_recent(&reading) {
-            return answer;
-        }
-        // On a task of its own, or callers who hang up could have the store asked again and again.
-        let (clock, read) = (clock.clone(), Box::pin(read()));
-        let task = tokio::spawn(async move {
-            let began = clock.now_millis();
-            match read.await {
-                Ok(found) => *reading = Reading { at: began, found, error: None },
-                Err(error) => (reading.at, reading.error) = (clock.now_millis(), Some(error)),
-            }
-            answer(&reading)
-        });
-        task.await.unwrap_or_else(|cause| (None, Some(Error::new(ErrorKind::Closed, cause.to_string()))))
     }
 }

@@ -11,11 +11,13 @@
 mod caller;
 mod grant;
 mod known;
+mod recent;
 mod stored;
 mod text;
 
 pub(crate) use self::caller::Caller;
 pub use self::grant::{Grant, Right};
 pub(crate) use self::known::Known;
+pub(crate) use self::recent::Outage;
 pub use self::stored::Holder;
 pub(crate) use self::text::TokenText;

@@ -21,6 +21,7 @@ const VERSION: i64 = 1;
 /// The label of a token's record, as JSON.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Stored {
+    /// With its whole name, such as `signup:acme`.
     grant: Grant,
     hash: String,
     /// The `hash` of the token that made it; empty if an operator did.
@@ -69,9 +70,9 @@ impl Holder {
             let message = format!("a family of tokens has at most {DEEPEST_TOKEN} generations; use a token higher up");
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        let key = self.seal_key_or_new().await?;
-        let path = path_below(&self.path, &name, &key);
-        let (token, old) = (TokenText::new(&path, &key)?, self.store.get_record(key_of(&path)).await?);
+        let seal = self.seal_key_or_new().await?;
+        let path = path_below(&self.path, &name, &seal);
+        let (token, old) = (TokenText::new(&path, &seal)?, self.store.get_record(key_of(&path)).await?);
         let new = Stored { grant, hash: hex(&token.hash()), parent: self.own.hash.clone() };
         let label =
             serde_json::to_string(&new).map_err(|cause| Error::new(ErrorKind::Unexpected, cause.to_string()))?;
@@ -123,18 +124,17 @@ impl Holder {
     ///
     /// The store's. Make the call again then.
     pub async fn revoke(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let Some(key) = seal_key(&self.store).await? else { return Ok(None) };
+        let Some(seal) = seal_key(&self.store).await? else { return Ok(None) };
         let steps = name.splitn(DEEPEST_TOKEN + 1, BELOW);
-        let path = steps.fold(self.path.clone(), |path, name| path_below(&path, name, &key));
-        let works = self.descendant(&path).await?.is_some();
+        let path = steps.fold(self.path.clone(), |path, name| path_below(&path, name, &seal));
+        let revoked = self.descendant(&path).await?;
         // Even a revoked one is written again, since the last try may have failed before a replica had it.
         while let Some(old) = self.store.get_record(key_of(&path)).await? {
             if self.store.swap_record(key_of(&path), Some(old), record(String::new())).await? {
-                tracing::info!("token {name:?} is revoked");
                 break;
             }
         }
-        Ok(works.then_some(path))
+        Ok(revoked.inspect(|it| tracing::info!("token {:?} is revoked", it.own.grant.name)).map(|it| it.path))
     }
 
     async fn descendant(&self, path: &[u8]) -> Result<Option<Self>> {
@@ -179,7 +179,7 @@ fn key_of_seal() -> Key {
     Key::new(Kind::Meta, "tokens", "seal")
 }
 
-/// It has an owner, so no release exports it.
+/// Its `owner` is 1, because an export leaves out each record of kind `meta` that has an owner.
 fn record(label: String) -> Record {
     Record::new(1, VERSION, 0, label)
 }

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use crate::limits::DEEPEST_TOKEN;
 
 const START: &str = "seq_";
-/// The bytes of each part.
+// The lengths of the parts, in bytes.
 pub(super) const STEP: usize = 8;
 const SECRET: usize = 24;
 const SEAL: usize = 16;
@@ -26,8 +26,13 @@ impl TokenText {
         Ok(Self([&sealed, &mac(key, &sealed).finalize().into_bytes()[..SEAL]].concat()))
     }
 
+    /// Whether `text` is meant to be a stored token, even a wrong one.
+    pub(crate) fn is_meant(text: &[u8]) -> bool {
+        text.starts_with(START.as_bytes())
+    }
+
     /// `None` if it does not have the shape of a stored token.
-    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
+    pub(super) fn parse(text: &[u8]) -> Option<Self> {
         let bytes = URL_SAFE_NO_PAD.decode(text.strip_prefix(START.as_bytes())?).ok()?;
         let path = bytes.len().checked_sub(SECRET + SEAL)?;
         (path % STEP == 0 && (1..=DEEPEST_TOKEN).contains(&(path / STEP))).then_some(Self(bytes))

@@ -129,7 +129,11 @@ fn a_token_learns_nothing_from_outside_its_scope() {
     }
 
     let strict = context().with_module("rival/a", Rules::new()).with_unknown_modules(UnknownModules::Refuse);
-    let refusal = draw(&Site::on(MemoryStore::new(), &strict).http, "rivals/a");
+    let site = Site::on(MemoryStore::new(), &strict);
+    let token = add(&site, json!({ "name": "a", "allow": ["draw"], "modules": "rivals/" }));
+    assert!(draw(&site.http, "rivals/a").text.contains("rival/a"));
+    assert_eq!(draw(&bearing(&site, &token[..token.len() - 1]), "rival/a").status, 401);
+    let refusal = draw(&bearing(&site, &token), "rivals/a");
     assert!(refusal.status == 400 && !refusal.text.contains("rival/a"), "{refusal:?}");
 }
 
@@ -172,6 +176,7 @@ fn a_token_gives_no_more_than_it_has_and_its_family_ends_with_it() {
         ("allow", json!([]), 400),
         ("allow", json!(["root"]), 400),
         ("name", json!("a:b"), 400),
+        ("name", json!("web "), 400),
     ] {
         let mut wanted = json!({ "name": "web", "allow": ["draw"] });
         wanted[field] = value;
@@ -181,6 +186,7 @@ fn a_token_gives_no_more_than_it_has_and_its_family_ends_with_it() {
     let (acme_web, beta_web) = (child_of(&site, &acme, web.clone()), child_of(&site, &beta, web.clone()));
     acme.post("/v1/tokens", &web).assert_problem(409, "Conflict", "already");
     let till = child_of(&site, &acme_web, json!({ "name": "till", "allow": ["draw"], "expires": "2026-12-26" }));
+    assert_eq!(acme.call("DELETE", "/v1/tokens/web?dry_run=true", "").unwrap().status, 400);
     assert_eq!([draw(&till, "acme/a").status, draw(&till, "beta/a").status], [200, 403]);
     let listed = acme.get("/v1/tokens").json();
     assert_eq!([&listed["tokens"][0]["expires"], &listed["tokens"][1]["name"]], ["2026-12-31", "web:till"]);
@@ -233,10 +239,15 @@ fn made_up_tokens_do_not_reach_the_store_and_none_gains_while_it_is_down() {
         let http = bearing(&site, token);
         assert_eq!([draw(&http, "a").status, http.get("/metrics").status], [503, metrics]);
     }
-    assert_eq!(bearing(&site, &known).get("/v1/status").status, 403);
+    assert_eq!(bearing(&site, &known).get("/").status, 503);
     is_down.store(false, SeqCst);
     clock.step(1000);
     assert_eq!([&known, &unknown, &revoked].map(|token| draw(&bearing(&site, token), "a").status), [200, 200, 401]);
+
+    // It may have been revoked while nobody used it.
+    clock.step(600_000);
+    is_down.store(true, SeqCst);
+    assert_eq!(bearing(&site, &known).get("/metrics").status, 503);
 }
 
 #[test]

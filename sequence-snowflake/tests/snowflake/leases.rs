@@ -314,7 +314,7 @@ async fn a_second_layout_is_refused() {
 /// The records as the first release wrote them. Later ones must read them too.
 #[tokio::test(start_paused = true)]
 async fn format_1_is_read_and_a_newer_one_refused() {
-    for (store_format, lease_format) in [(1, 1), (2, 1), (1, 2)] {
+    for (store_format, lease_format) in [(1, 1), (3, 1), (1, 2)] {
         let world = World::forgetful();
         for (kind, name, record) in [
             (Kind::Meta, "store", Record::new(77, START - HOUR, store_format, "")),
@@ -326,7 +326,7 @@ async fn format_1_is_read_and_a_newer_one_refused() {
             world.records().compare_and_swap(&Key::new(kind, name, ""), None, &record).await.unwrap();
         }
         if (store_format, lease_format) != (1, 1) {
-            refused(world.open(auto()).await, ErrorKind::Config, "format 2, and this release reads 1");
+            refused(world.open(auto()).await, ErrorKind::Config, ", and this release reads");
             continue;
         }
         let holders = [world.open(auto()).await.unwrap(), world.open(auto()).await.unwrap()];

@@ -41,7 +41,8 @@ async fn the_manuals_acl_is_enough_for_everything() {
         assert!(!sequence.status(&Query::default()).await.unwrap().counters.is_empty());
         sequence.health().await.unwrap();
         let concerns = sequence.doctor().await.unwrap().into_iter().filter(|finding| finding.severity != Severity::Ok);
-        let concerns: Vec<_> = concerns.filter(|finding| !["flush", "pin"].contains(&&*finding.check)).collect();
+        let concerns: Vec<_> =
+            concerns.filter(|finding| !["flush", "pin", "restore"].contains(&&*finding.check)).collect();
         assert!(concerns.is_empty(), "{concerns:?}");
     }
     assert_eq!(events.warnings(), [""; 0]);
@@ -93,5 +94,5 @@ async fn doctor_credits_the_pin_with_a_flush_and_no_more() {
     let id = alone(&redis).context().unwrap().init().await.unwrap();
     let findings = open(alone(&redis).set("sequence.store_id", id)).await.doctor().await.unwrap();
     let concerns: Vec<_> = findings.iter().filter(|finding| finding.severity != Severity::Ok).collect();
-    assert_eq!(concerns.iter().map(|finding| &*finding.check).collect::<Vec<_>>(), ["snapshot"]);
+    assert_eq!(concerns.iter().map(|finding| &*finding.check).collect::<Vec<_>>(), ["snapshot", "restore"]);
 }

@@ -98,7 +98,7 @@ impl Site {
     }
 
     pub fn records(&self) -> String {
-        self.sql("SELECT count(*) FROM sequence_records")
+        self.sql("SELECT count(*) FROM sequence_records WHERE kind <> 'probe'")
     }
 
     /// What `status` shows, as `name period last`.

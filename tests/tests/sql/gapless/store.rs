@@ -79,8 +79,8 @@ pub async fn tables_may_come_from_a_migration(site: &Site) {
     assert_eq!(site.init().await.to_string(), id);
 
     site.clock.step(86_400_000);
-    site.sql("UPDATE sequence_records SET high = 2 WHERE kind = 'meta'");
-    assert_refused(site.commit_one(&invoices).await, ErrorKind::Config, "record format 2");
+    site.sql("UPDATE sequence_records SET high = 3 WHERE kind = 'meta'");
+    assert_refused(site.commit_one(&invoices).await, ErrorKind::Config, "record format 3");
     site.sql(upgrade);
     assert_refused(site.commit_one(&invoices).await, ErrorKind::Config, "schema version 2");
 }
