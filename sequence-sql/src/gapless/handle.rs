@@ -50,6 +50,10 @@ pub struct Gapless {
     drawer: Arc<Drawer>,
 }
 
+// What it remembers is checked against the database in each call, so a panic can't leave it wrong.
+impl std::panic::UnwindSafe for Gapless {}
+impl std::panic::RefUnwindSafe for Gapless {}
+
 impl Gapless {
     /// The module `module`, under its [definition](sequence_core::Sequence::define), or else under the rules that
     /// `context` gives it. It connects to nothing. Keep it, since its first call on a defined module reads that.

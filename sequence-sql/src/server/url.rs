@@ -12,6 +12,7 @@ use crate::common::error;
 /// The parts, decoded. Those left out are empty.
 pub(crate) struct Url {
     /// Whether it began with `jdbc:`.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub(crate) is_jdbc: bool,
     pub(crate) user: String,
     pub(crate) password: Vec<u8>,
