@@ -8,8 +8,8 @@ use crate::confirm;
 use crate::failure::Failure;
 use crate::output::{Output, note};
 
-const KEEPS_RELEASES_OUT: &str = "note: from now on, release 0.1.0 refuses to start on this store; stop any process of it \
-                                  that still runs, since it would go on drawing";
+const KEEPS_RELEASES_OUT: &str = "note: if any process still runs the earlier release 0.1.0, stop it: it would go on \
+                                  drawing. From now on, that release refuses to start on this store";
 
 pub(crate) async fn fence(sequence: &Sequence, mut out: Output) -> Result<(), Failure> {
     note(KEEPS_RELEASES_OUT);
@@ -54,7 +54,7 @@ fn warn_of(Resumed { past_max, blocked, .. }: &Resumed) {
     }
     if *blocked > 0 {
         note(format_args!(
-            "warning: {blocked} gapless counters stay blocked until `raise` or `import` says where each stands"
+            "warning: gapless counters stay blocked ({blocked} of them, which `doctor` names); `raise` each to its last number"
         ));
     }
 }

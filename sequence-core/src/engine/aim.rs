@@ -215,6 +215,6 @@ pub(crate) fn is_gapless(name: &str) -> Error {
     error!(
         Config,
         "module {name:?} is gapless, and a number drawn this way could not be given back; draw it with a \
-         request id, or in the document's own transaction with sequence_sql::Gapless, or unset its `gapless`"
+         request id (--request-id, or request_id over HTTP), or in the document's own transaction with sequence_sql::Gapless, or unset its `gapless`"
     )
 }

@@ -213,7 +213,7 @@ impl Watch {
         match marks.filter(|_| limits.fenced.is_none()).map(|marks| (marks.are_new_to(&label), marks)) {
             Some((None, _)) => return Ok((limits, Some(lacks_marks()))),
             Some((Some(true), marks)) => {
-                tracing::error!("the store has been restored, or has failed over, so it is now fenced");
+                tracing::warn!("the store has been restored, or has failed over, so it is now fenced");
                 limits = Identity::fence_if_restored(store, &self.clock, &marks).await?.map_or(limits, |it| it.limits);
             }
             _ => {}

@@ -94,7 +94,10 @@ impl Operator {
         }
         let limits = self.step(self.engine.opener().identity.read(store)).await?.limits;
         if is_dry {
-            tracing::warn!("{TAKEN_BACK}");
+            match limits.fenced {
+                Some(_) => tracing::warn!("{TAKEN_BACK}"),
+                None => tracing::warn!("the store is not fenced; run `fence` before the real `resume`"),
+            }
             return self.lift_all(Run { limits, margin, now: clock.now_millis(), is_dry }).await;
         }
         let fence = limits.fenced.ok_or_else(|| {

@@ -108,7 +108,8 @@ impl Operator {
             if let Some(caution) = &raised.caution {
                 tracing::warn!("{caution}");
             }
-            if lift.is_gapless || before.is_gapless {
+            // A blocked counter has issued more than it knows of, so raising it makes no gap.
+            if (lift.is_gapless || before.is_gapless) && !matches!(before.state, CounterRecord::Lost { .. }) {
                 warn_of_gap(&lift, &raised);
             }
             tracing::info!(counter = %lift.key, stands = raised.stands_at, "raised");

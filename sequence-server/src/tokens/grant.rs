@@ -35,10 +35,11 @@ impl fmt::Display for Right {
 }
 
 impl FromStr for Right {
-    type Err = serde::de::value::Error;
+    type Err = &'static str;
 
     fn from_str(word: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(word.trim().into_deserializer())
+        let right = Self::deserialize(word.trim().into_deserializer());
+        right.map_err(|_: serde::de::value::Error| "the rights are `draw`, `read`, `define`, `grant` and `metrics`")
     }
 }
 
