@@ -12,9 +12,10 @@ pub enum Database {
 
 type Start = fn() -> Database;
 
+/// The servers have the memory that they have by default, which is more than tests give them.
 pub const DATABASES: [(&str, Start); 3] = [
-    ("Postgres", || Database::Postgres(Postgres::start())),
-    ("MySQL", || Database::Mysql(Mysql::start())),
+    ("Postgres", || Database::Postgres(Postgres::with(&["shared_buffers = 128MB"]))),
+    ("MySQL", || Database::Mysql(Mysql::with(&["--innodb-buffer-pool-size=128M"]))),
     ("SQLite", || Database::Sqlite(tempfile::tempdir().unwrap())),
 ];
 

@@ -129,12 +129,14 @@ impl<T: Transaction> Lines<'_, T> {
         if ranges.is_empty() {
             return Ok(Vec::new());
         }
+        // No MAX, for which a planner that lacks statistics reads every line of the counter.
         let select = format!(
-            "SELECT <line> {COUNTER} AND first_number <= ? AND first_number >= \
-             COALESCE((SELECT MAX(first_number) {COUNTER} AND first_number <= ?), 0)"
+            "SELECT * FROM (SELECT <line> {COUNTER} AND first_number BETWEEN ? AND ? UNION ALL SELECT * FROM \
+             (SELECT <line> {COUNTER} AND first_number < ? ORDER BY first_number DESC LIMIT 1) AS lower_one) AS near"
         );
         let values = |(counter, (first, last)): (&[_; 4], &(i64, i64))| {
-            [&counter.map(Text)[..], &[Integer(*last)], &counter.map(Text), &[Integer(*first)]].concat()
+            [&counter.map(Text)[..], &[Integer(*first), Integer(*last)], &counter.map(Text), &[Integer(*first)]]
+                .concat()
         };
         self.lines(&vec![select; ranges.len()].join(" UNION ALL "), &Vec::from_iter(ranges.iter().flat_map(values)))
             .await
