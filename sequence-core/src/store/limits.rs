@@ -99,7 +99,8 @@ impl Limits {
             return Err(error!(
                 DataLost,
                 "the store has been restored from a backup that may have missed {key}, which is gapless; pass its \
-                 highest number to `raise`, or 0 if it has none; give a new module `define --continue-after 0`"
+                 highest number to `raise`, or 0 if it has none, with `gapless = true` in the module's settings, or the \
+                 margin is added; give a new module `define --continue-after 0`"
             ));
         }
         Ok(())

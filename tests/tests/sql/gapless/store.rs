@@ -133,7 +133,7 @@ pub async fn after_a_fence_each_counter_waits_for_a_raise(site: &Site) {
     assert_eq!((resumed.raised, resumed.blocked), (0, 1));
     for (name, from) in [("known", &known), ("missed", &missed)] {
         assert_refused(site.commit_one(from).await, ErrorKind::DataLost, "`raise`");
-        admin.series(name, &daily()).unwrap().raise(None, 7).await.unwrap();
+        admin.series(name, &daily().gapless(true)).unwrap().raise(None, 7).await.unwrap();
         assert_eq!(site.commit_one(from).await.unwrap(), "20400315-8");
     }
     assert_eq!(site.commit(&known, Some("2040-03-17"), 1).await.unwrap(), ["20400317-1"]);
